@@ -1,0 +1,170 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/MicahParks/keyfunc/v3"
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// Every error from [Verifier.Verify] is exactly one of these. Its message names
+// the cause, never holds the token, and is safe to show to the caller.
+var (
+	// ErrUnauthorized reports a token that is missing, or that can't be trusted.
+	ErrUnauthorized = errors.New("unauthorized")
+	// ErrExpired reports a token that was good, and that a new one would replace.
+	ErrExpired = errors.New("token expired")
+)
+
+const (
+	// maxTokenBytes has room for several thousand grants.
+	maxTokenBytes = 256 << 10
+	// clockSkew is how far the issuer's clock may run ahead, for nbf.
+	clockSkew = time.Minute
+)
+
+// Config says which tokens a [Verifier] trusts. It needs Secrets, a JWKSURL or both.
+type Config struct {
+	// Secrets verify HS256 tokens, and have 32 bytes or more each. To rotate,
+	// list the new secret with the old until the old one's tokens have expired.
+	Secrets [][]byte
+
+	// JWKSURL serves the public keys for RS256, ES256 and EdDSA tokens. Those
+	// tokens must also name Issuer and Audience, where they are set.
+	JWKSURL  string
+	Issuer   string
+	Audience string
+
+	// Anonymous is what a request with no token gets; see [ParseAnonymous].
+	// If it is nil, such requests are refused.
+	Anonymous *Claims
+
+	// Logger hears of failed JWKS refreshes. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Verifier turns tokens into claims. It is safe for concurrent use.
+type Verifier struct {
+	parser    *jwt.Parser
+	methods   []string
+	secrets   jwt.VerificationKeySet
+	keySet    keyfunc.Keyfunc
+	issuer    string
+	audience  string
+	anonymous *Claims
+}
+
+// NewVerifier fails if it can't fetch the JWKS now. It then refreshes the JWKS
+// in the background until ctx ends.
+func NewVerifier(ctx context.Context, config Config) (*Verifier, error) {
+	v := &Verifier{issuer: config.Issuer, audience: config.Audience}
+	for _, secret := range config.Secrets {
+		if err := checkSecret(secret); err != nil {
+			return nil, err
+		}
+		v.secrets.Keys = append(v.secrets.Keys, slices.Clone(secret))
+	}
+	if len(config.Secrets) > 0 {
+		v.methods = append(v.methods, "HS256")
+	}
+	switch {
+	case config.JWKSURL != "":
+		var err error
+		if v.keySet, err = fetchKeySet(ctx, config.JWKSURL, cmp.Or(config.Logger, slog.Default())); err != nil {
+			return nil, err
+		}
+		v.methods = append(v.methods, "RS256", "ES256", "EdDSA")
+	case len(config.Secrets) == 0:
+		return nil, errors.New("tokens can't be verified without a JWT secret or a JWKS URL")
+	case config.Issuer != "" || config.Audience != "":
+		return nil, errors.New("an issuer or audience applies only to JWKS tokens, and no JWKS URL is set")
+	}
+	if config.Anonymous != nil {
+		v.anonymous = &Claims{
+			User: config.Anonymous.User, Rooms: config.Anonymous.Rooms, Streams: config.Anonymous.Streams,
+			Anonymous: true,
+		}
+	}
+	// Claims are checked after parsing: the rules differ by signing method, and
+	// the library rounds times to seconds.
+	v.parser = jwt.NewParser(jwt.WithValidMethods(v.methods), jwt.WithoutClaimsValidation())
+	return v, nil
+}
+
+// Verify returns a token's claims. An empty token gives the anonymous claims, if
+// there are any. It waits only to fetch a JWKS key that it hasn't seen.
+func (v *Verifier) Verify(ctx context.Context, token string) (*Claims, error) {
+	switch {
+	case token == "" && v.anonymous != nil:
+		return v.anonymous, nil
+	case token == "":
+		return nil, fmt.Errorf("%w: no token was given", ErrUnauthorized)
+	case len(token) > maxTokenBytes:
+		return nil, fmt.Errorf("%w: token is over %d bytes long", ErrUnauthorized, maxTokenBytes)
+	}
+	claims, err := v.trustedClaims(ctx, token)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnauthorized, err)
+	}
+	if !time.Now().Before(claims.ExpiresAt) {
+		return nil, fmt.Errorf("%w at %s", ErrExpired, claims.ExpiresAt.UTC().Format(time.RFC3339))
+	}
+	return claims, nil
+}
+
+// trustedClaims makes every check but that of expiry.
+func (v *Verifier) trustedClaims(ctx context.Context, token string) (*Claims, error) {
+	payload := jwt.MapClaims{}
+	parsed, err := v.parser.ParseWithClaims(token, payload, func(parsed *jwt.Token) (any, error) {
+		if parsed.Method == jwt.SigningMethodHS256 {
+			return v.secrets, nil
+		}
+		return v.keySet.KeyfuncCtx(ctx)(parsed)
+	})
+	if err != nil {
+		return nil, v.explain(parsed, err)
+	}
+	if parsed.Method != jwt.SigningMethodHS256 {
+		if issuer, _ := payload.GetIssuer(); v.issuer != "" && issuer != v.issuer {
+			return nil, fmt.Errorf("token's iss is not %q", v.issuer)
+		}
+		if audience, _ := payload.GetAudience(); v.audience != "" && !slices.Contains(audience, v.audience) {
+			return nil, fmt.Errorf("token's aud doesn't include %q", v.audience)
+		}
+	}
+	claims, err := decodePayload(payload)
+	if err != nil {
+		return nil, fmt.Errorf("token's %w", err)
+	}
+	if claims.ExpiresAt.IsZero() {
+		return nil, errors.New("token has no exp")
+	}
+	notBefore, err := decodeTime(payload["nbf"])
+	if err != nil {
+		return nil, fmt.Errorf("token's nbf: %w", err)
+	}
+	if time.Until(notBefore) > clockSkew {
+		return nil, fmt.Errorf("token is not valid before %s", notBefore.UTC().Format(time.RFC3339))
+	}
+	return claims, nil
+}
+
+// explain replaces the library's message, which may quote parts of the token.
+func (v *Verifier) explain(parsed *jwt.Token, err error) error {
+	switch {
+	case parsed == nil || errors.Is(err, jwt.ErrTokenMalformed):
+		return errors.New("token is not a JWT")
+	case parsed.Method == nil || !slices.Contains(v.methods, parsed.Method.Alg()):
+		return fmt.Errorf("token's algorithm is not one of %v", v.methods)
+	case errors.Is(err, jwt.ErrTokenUnverifiable):
+		return errors.New("token's key is not in the JWKS")
+	default:
+		return errors.New("token's signature is wrong")
+	}
+}
