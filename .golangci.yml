@@ -1,0 +1,96 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*github.com/coder/websocket.Conn).CloseNow
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point one way: main -> server -> rooms -> engine and auth.
+    depguard:
+      rules:
+        engine:
+          list-mode: lax
+          files: ["${base-path}/engine/**"]
+          allow: [github.com/roomlog/roomlog/engine]
+          deny:
+            - { pkg: github.com/roomlog/roomlog, desc: the engine imports nothing else of the project }
+        auth:
+          list-mode: lax
+          files: ["${base-path}/auth/**"]
+          allow: [github.com/roomlog/roomlog/auth, github.com/roomlog/roomlog/engine/testenv]
+          deny:
+            - { pkg: github.com/roomlog/roomlog, desc: auth imports nothing else of the project }
+        rooms:
+          list-mode: lax
+          files: ["${base-path}/rooms/**"]
+          allow:
+            - github.com/roomlog/roomlog/auth
+            - github.com/roomlog/roomlog/engine
+            - github.com/roomlog/roomlog/rooms
+          deny:
+            - { pkg: github.com/roomlog/roomlog, desc: rooms imports only engine and auth }
+        transports:
+          list-mode: lax
+          files:
+            - "${base-path}/engine/**"
+            - "${base-path}/rooms/**"
+            - "!${base-path}/engine/store/**"
+            - "!${base-path}/engine/testenv/**"
+            - "!$test"
+          deny:
+            - { pkg: net/http, desc: transports belong in server }
+            - { pkg: github.com/coder/websocket, desc: transports belong in server }
+            - { pkg: github.com/go-chi, desc: transports belong in server }
+        main:
+          list-mode: lax
+          files: ["${base-path}/main.go"]
+          allow: [github.com/roomlog/roomlog/server]
+          deny:
+            - { pkg: github.com/roomlog/roomlog, desc: main only calls the command line }
+        test-only:
+          list-mode: lax
+          files: ["!$test", "!${base-path}/engine/testenv/**", "!${base-path}/bench/**", "!**/*test/*.go"]
+          deny:
+            - { pkg: github.com/roomlog/roomlog/engine/testenv, desc: testenv is for tests and benchmarks }
+
+  exclusions:
+    presets: [std-error-handling]
+    paths: [node_modules]
+    rules:
+      # Helpers return responses whose bodies they have read and closed.
+      - { path: _test\.go, linters: [bodyclose, unparam] }
+      # A failed WebSocket handshake's body needs no closing.
+      - { linters: [bodyclose], source: 'websocket\.Dial\(' }
