@@ -1,0 +1,122 @@
+// Package cli is Roomlog's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+)
+
+const envPrefix = "ROOMLOG"
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+	// exitInterrupted is what a shell reports for a command that SIGINT killed.
+	exitInterrupted = 130
+)
+
+type commands struct {
+	Token   tokenCommand   `cmd:"" help:"Print a signed token."`
+	Send    sendCommand    `cmd:"" help:"Send a message, or each line of standard input, to a room."`
+	Tail    tailCommand    `cmd:"" help:"Print a room's messages as they arrive."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// A console is a command's standard streams.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// say tells the user something, in one line whatever the message holds.
+func (c *console) say(message string) {
+	_, _ = fmt.Fprintln(c.err, "roomlog:", escapeControls(strings.Join(strings.Fields(message), " ")))
+}
+
+// Main runs the command that args name, and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal kills the process at once.
+	context.AfterFunc(ctx, stop)
+	dropEmptyVariables()
+	return run(ctx, args, &console{in: os.Stdin, out: os.Stdout, err: os.Stderr})
+}
+
+// dropEmptyVariables makes ROOMLOG_LISTEN= mean the default. Compose files and
+// shell scripts set variables to nothing when they have no value for them.
+func dropEmptyVariables() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, envPrefix+"_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+}
+
+// checkEncoding refuses invalid UTF-8, which kong would quietly replace, and so
+// change a message or weaken a secret.
+func checkEncoding(args []string) error {
+	for i, arg := range args {
+		if !utf8.ValidString(arg) {
+			return fmt.Errorf("argument %d is not valid UTF-8", i+1)
+		}
+	}
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, envPrefix+"_") && !utf8.ValidString(value) {
+			return fmt.Errorf("%s is not valid UTF-8", name)
+		}
+	}
+	return nil
+}
+
+func newParser(console *console) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("roomlog"),
+		kong.Description("Roomlog is a realtime backend for chat rooms. Start with \"roomlog serve\"."),
+		kong.DefaultEnvars(envPrefix),
+		kong.Writers(console.out, console.err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+	)
+}
+
+func run(ctx context.Context, args []string, console *console) int {
+	switch {
+	case len(args) == 0:
+		args = []string{"--help"}
+	case args[0] == "help":
+		args = append(args[1:len(args):len(args)], "--help")
+	case args[0] == "--version":
+		args = []string{"version"}
+	}
+	if err := checkEncoding(args); err != nil {
+		console.say(err.Error())
+		return exitUsage
+	}
+	command, err := newParser(console).Parse(args)
+	if err != nil {
+		help := "roomlog --help"
+		if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context != nil && parse.Context.Selected() != nil {
+			help = "roomlog " + parse.Context.Selected().Name + " --help"
+		}
+		console.say(fmt.Sprintf("%v (see %q)", err, help))
+		return exitUsage
+	}
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(console); err != nil {
+		console.say(strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			return exitInterrupted
+		}
+		return exitFailed
+	}
+	return 0
+}

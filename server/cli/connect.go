@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/roomlog/roomlog/auth"
+	"github.com/roomlog/roomlog/server/cli/internal/client"
+)
+
+const (
+	defaultURL = "http://127.0.0.1:8080"
+	// ownTokenTTL is the life of the token that a command signs for one connection.
+	ownTokenTTL = 10 * time.Minute
+)
+
+// connectFlags tell a client command how to reach the server.
+type connectFlags struct {
+	URL      string      `default:"http://127.0.0.1:8080" placeholder:"URL" help:"The server's address (default: ${default})."`
+	Token    string      `placeholder:"TOKEN" help:"The token to use. Without one, the command signs its own from --jwt-secret or, for a server on this machine, from the secret under --data."`
+	User     string      `placeholder:"NAME" help:"The user in a token that the command signs (default: your login name)."`
+	Secret   secretFlags `embed:""`
+	RetryFor duration    `default:"5m" help:"How long to keep trying while the server is away or failing. 0 is for ever."`
+}
+
+// withClient runs work, and adds the remedy to a refusal of its token.
+func (f *connectFlags) withClient(console *console, work func(*client.Client) error) error {
+	address, err := parseServerURL(f.URL)
+	if err != nil {
+		return err
+	}
+	var remedy string
+	err = work(&client.Client{
+		URL: address,
+		Token: func() (token string, err error) {
+			token, remedy, err = f.token(address)
+			return token, err
+		},
+		Renews:   f.Token == "",
+		RetryFor: time.Duration(f.RetryFor),
+		Notify:   console.say,
+	})
+	if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Code == "unauthorized" || refusal.Code == "token_expired") {
+		return fmt.Errorf("%w: %s", refusal, remedy)
+	}
+	return err
+}
+
+// token returns the token for a connection, and what to do if it is refused.
+// With none to be had the command goes on without, as the server may allow that.
+func (f *connectFlags) token(address *url.URL) (token, remedy string, err error) {
+	if f.Token != "" {
+		token = strings.TrimSpace(f.Token)
+		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return "", "", errors.New("--token is not a JWT: give it alone, as \"roomlog token\" prints it")
+		}
+		return token, "make another with \"roomlog token\"", nil
+	}
+	// An admin token from a secret that the user never mentioned stays on this machine.
+	if f.Secret.JWTSecret == "" && !isLoopback(address.Hostname()) {
+		return "", "a server on another machine needs --token or --jwt-secret", nil
+	}
+	remedy = "pass --token, or the server's own --data or --jwt-secret"
+	secret, err := f.Secret.secret()
+	if errors.Is(err, errNoSecret) {
+		return "", fmt.Sprintf("there is %v, so %s", err, remedy), nil
+	} else if err != nil {
+		return "", "", err
+	}
+	user := cmp.Or(f.User, os.Getenv("USER"), os.Getenv("USERNAME"), "admin")
+	token, err = auth.Sign(secret, auth.Claims{User: user, Admin: true, ExpiresAt: expiry(ownTokenTTL)})
+	return token, remedy, err
+}
+
+func parseServerURL(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New("--url must be an address such as " + defaultURL + " or https://chat.example.com")
+	}
+	return address, nil
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+}
