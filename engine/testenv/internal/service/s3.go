@@ -1,0 +1,92 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+const accessKey = "roomlog-test"
+
+// secretKey differs between processes, so none mistakes another's server for its own.
+var secretKey = rand.Text()
+
+// AWSEnvironment returns the variables with which the AWS SDK uses this process's
+// S3 servers, and neither the developer's own account nor the instance metadata service.
+func AWSEnvironment() map[string]string {
+	return map[string]string{
+		"AWS_ACCESS_KEY_ID":           accessKey,
+		"AWS_SECRET_ACCESS_KEY":       secretKey,
+		"AWS_REGION":                  "us-east-1",
+		"AWS_EC2_METADATA_DISABLED":   "true",
+		"AWS_CONFIG_FILE":             os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	}
+}
+
+// StartMinIO starts an empty MinIO.
+func StartMinIO() (*Server, error) {
+	return start(recipe{
+		program: MinIO,
+		configure: func(s *Server, cmd *exec.Cmd) error {
+			cmd.Args = append(cmd.Args, "server", "--quiet", "--address", s.Addr, s.file("data"))
+			cmd.Env = append(cmd.Env, "MINIO_ROOT_USER="+accessKey, "MINIO_ROOT_PASSWORD="+secretKey,
+				"MINIO_UPDATE=off", "MINIO_BROWSER=off")
+			return nil
+		},
+		ready: storesObjects,
+	})
+}
+
+// StartSeaweedFS starts an empty SeaweedFS with its S3 gateway.
+func StartSeaweedFS() (*Server, error) {
+	return start(recipe{
+		program: SeaweedFS,
+		configure: func(s *Server, cmd *exec.Cmd) error {
+			cmd.Args = append(cmd.Args, "server", "-dir="+s.dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1",
+				"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256",
+				"-volume.max=1000", "-volume.minFreeSpace=100MiB", "-filer.localSocket="+s.file("filer.sock"),
+				"-s3", "-s3.port="+s.port(), "-s3.port.iceberg=0", "-s3.localSocket="+s.file("s3.sock"))
+			for _, listener := range strings.Fields("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc") {
+				cmd.Args = append(cmd.Args, "-"+listener+"="+freePort())
+			}
+			cmd.Env = append(cmd.Env, "AWS_ACCESS_KEY_ID="+accessKey, "AWS_SECRET_ACCESS_KEY="+secretKey)
+			return nil
+		},
+		ready: storesObjects,
+	})
+}
+
+// storesObjects tries a write, since servers answer health checks before they can take one.
+func storesObjects(ctx context.Context, s *Server) error {
+	_, _ = s.CreateBucket(ctx, "ready") // an earlier try may have made it
+	_, err := s.s3Client().PutObject(ctx, &s3.PutObjectInput{Bucket: new("ready"), Key: new("ready"), Body: strings.NewReader(secretKey)})
+	return err
+}
+
+// CreateBucket makes a bucket on an S3 server, and returns its store URL.
+func (s *Server) CreateBucket(ctx context.Context, name string) (string, error) {
+	if _, err := s.s3Client().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("s3://%s?endpoint=http://%s&path-style=true&region=us-east-1", name, s.Addr), nil
+}
+
+func (s *Server) s3Client() *s3.Client {
+	return s3.New(s3.Options{
+		BaseEndpoint: new("http://" + s.Addr),
+		Region:       "us-east-1",
+		UsePathStyle: true,
+		Credentials:  credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
+		HTTPClient:   &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
+		Retryer:      aws.NopRetryer{},
+	})
+}

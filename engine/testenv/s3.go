@@ -1,0 +1,35 @@
+package testenv
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/roomlog/roomlog/engine/testenv/internal/service"
+)
+
+var (
+	sharedMinIO     = shared(service.StartMinIO, (*service.Server).Close)
+	sharedSeaweedFS = shared(service.StartSeaweedFS, (*service.Server).Close)
+)
+
+// S3 returns the s3:// URL of an empty bucket on a MinIO that all tests of a
+// package share. [Main] has put its credentials in the environment.
+func S3(t testing.TB) string {
+	t.Helper()
+	return newBucket(t, sharedMinIO(t))
+}
+
+// SeaweedFS is like [S3], on a second implementation.
+func SeaweedFS(t testing.TB) string {
+	t.Helper()
+	return newBucket(t, sharedSeaweedFS(t))
+}
+
+func newBucket(t testing.TB, server *service.Server) string {
+	t.Helper()
+	ctx, cancel := setupContext()
+	defer cancel()
+	url, err := server.CreateBucket(ctx, fmt.Sprint("test-", serial.Add(1)))
+	check(t, err)
+	return url
+}
