@@ -128,6 +128,9 @@ func (s *fileStore) List(ctx context.Context, prefix string, visit func(names []
 	if err := checkPrefix(prefix); err != nil {
 		return err
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	var page []string
 	err := s.walk(ctx, prefix, func(name string) error {
 		if page = append(page, name); len(page) < pageSize {

@@ -77,12 +77,15 @@ func (s *s3Store) diagnose(err error) error {
 		}
 		return fmt.Errorf("credentials could not be loaded (%s): check the AWS profile or role", printable(failure.Error()))
 	}
+	response := &http.Response{}
+	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		response = failure.Response.Response
+	}
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {
-		response := &http.Response{}
-		if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-			response = failure.Response.Response
-		}
 		return s.diagnoseAnswer(answer, response)
+	}
+	if status := response.StatusCode; status >= http.StatusMultipleChoices { // a proxy's HTML page, say
+		return s.diagnoseAnswer(&smithy.GenericAPIError{Code: http.StatusText(status), Message: "not in XML"}, response)
 	}
 	return diagnoseTransport(err)
 }
