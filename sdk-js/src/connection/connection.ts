@@ -1,0 +1,297 @@
+import { fromWire, type RoomlogError, unavailable } from "../errors.js";
+import type { Config } from "../options.js";
+import type { Command, Frame } from "../protocol.js";
+import { backoff, type Cancel, type Scope } from "../scope.js";
+import { Cell } from "../store.js";
+import { type Call, Calls } from "./calls.js";
+import type { Http } from "./http.js";
+import type { Link, Sink } from "./link.js";
+import { openEventStream } from "./sse.js";
+import type { ConnectionState } from "./state.js";
+import type { Tokens } from "./tokens.js";
+import { Transports } from "./transports.js";
+
+/** How long a connection has to prove itself after the app returns to the foreground. */
+const WAKE_TIMEOUT_MS = 4000;
+const HEARTBEAT_SLACK_MS = 2000;
+const FIRST_FINAL_CLOSE_CODE = 4500;
+
+/** What the rest of the client does with the connection. */
+export interface Session {
+  started(): void;
+  /** The commands that a new link starts with. */
+  subscriptions(): Call[];
+  /** A link is ready. `resumed` is false when it only replaced a working one. */
+  ready(resumed: boolean): void;
+  lost(): void;
+  frame(frame: Frame): void;
+}
+
+/** One try at a link, from getting its token until it ends. */
+interface Attempt {
+  link?: Link;
+  token?: string;
+  ready?: boolean;
+  /** The server's own word on why the link ends. */
+  verdict?: RoomlogError;
+  silenceMs?: number;
+  timers: { deadline?: Cancel; wake?: Cancel; renew?: Cancel };
+}
+
+/** Keeps one authenticated link to the server, and replaces it when it fails. */
+export class Connection {
+  readonly state: Cell<ConnectionState>;
+  session!: Session;
+  readonly #config: Config;
+  readonly #scope: Scope;
+  readonly #tokens: Tokens;
+  readonly #calls: Calls;
+  readonly #transports: Transports;
+  #phase: ConnectionState = { status: "idle" };
+  #server: Pick<ConnectionState, "epoch" | "limits"> = {};
+  #attempt: Attempt | undefined;
+  /** A replaced link stays open until its successor is ready, so that presence doesn't flicker. */
+  #replaced: Link | undefined;
+  #cancelRetry: Cancel | undefined;
+  #failures = 0;
+  #tokenRefused = false;
+
+  constructor(config: Config, scope: Scope, tokens: Tokens, http: Http) {
+    this.#config = config;
+    this.#scope = scope;
+    this.#tokens = tokens;
+    this.#calls = new Calls(http);
+    this.#transports = new Transports(config, scope);
+    this.state = new Cell(
+      scope,
+      () => ({ ...this.#phase, ...this.#server, user: tokens.user }),
+      () => void this.start(),
+    );
+    void tokens.identified.then(() => tokens.user === this.state.get().user || this.state.changed());
+    scope.onClose((reason) =>
+      this.#stop({ status: "closed", error: reason.code === "closed" ? undefined : reason }, reason),
+    );
+  }
+
+  get connected(): boolean {
+    return this.#phase.status === "connected";
+  }
+
+  /** The link that can take subscriptions now. */
+  get link(): Link | undefined {
+    return this.#attempt?.ready ? this.#attempt.link : undefined;
+  }
+
+  start(): void {
+    if (this.#phase.status === "idle") this.connect();
+  }
+
+  connect(): void {
+    const { status } = this.#phase;
+    if (status === "idle" || status === "disconnected") this.#enter({ status: "connecting" });
+    else if (status !== "reconnecting") return;
+    this.session.started();
+    this.reopen();
+  }
+
+  disconnect(): void {
+    if (!this.#scope.closed) this.#stop({ status: "disconnected" }, unavailable("the client disconnected"));
+  }
+
+  /** Finds out soon whether the link still works, or cuts short the wait for a new one. */
+  wake(): void {
+    const attempt = this.#attempt;
+    if (attempt && this.link?.send) {
+      attempt.timers.wake ??= this.#failAfter(
+        attempt,
+        WAKE_TIMEOUT_MS,
+        "the connection died in the background",
+      );
+      const done = () => {
+        attempt.timers.wake?.();
+        attempt.timers.wake = undefined;
+      };
+      this.send([{ command: { type: "ping" }, done }]);
+      this.#renewLater(attempt);
+    } else if (this.connected) this.reopen(WAKE_TIMEOUT_MS);
+    else if (this.#phase.status === "reconnecting") this.reopen();
+  }
+
+  send(calls: Call[]): void {
+    this.#calls.send(calls, this.link?.send);
+  }
+
+  /** Sends one command, once. */
+  call<T>(command: Command): Promise<T> {
+    return new Promise((resolve, reject) =>
+      this.send([{ command, done: (error, result) => (error ? reject(error) : resolve(result as T)) }]),
+    );
+  }
+
+  /** Moves the link to the current token. */
+  async reauthenticate(): Promise<void> {
+    const token = await this.#tokens.get();
+    const attempt = this.#attempt;
+    if (!attempt?.link || token === attempt.token) return;
+    if (!this.link?.send) return this.reopen();
+    await this.call({ type: "auth", token });
+    attempt.token = token;
+  }
+
+  /** Opens a new link in place of the current one, with no change of status unless it fails. */
+  reopen(timeoutMs = this.#config.timeoutMs): void {
+    if (this.link) {
+      this.#replaced = this.link;
+      (this.#attempt as Attempt).link = undefined;
+    }
+    this.#endAttempt(unavailable("the connection was replaced"));
+    const attempt: Attempt = { timers: {} };
+    this.#attempt = attempt;
+    this.#tokens.get().then(
+      (token) => {
+        if (attempt !== this.#attempt) return;
+        attempt.token = token;
+        attempt.timers.deadline = this.#failAfter(
+          attempt,
+          timeoutMs,
+          "no welcome came, as when a proxy buffers",
+        );
+        const sink = this.#sink(attempt);
+        attempt.link =
+          this.#transports.current === "websocket"
+            ? this.#transports.openWebSocket(sink)
+            : openEventStream(this.#config, token, this.#calls.asBody(this.session.subscriptions()), sink);
+      },
+      (error) => {
+        attempt.verdict = error;
+        this.#fail(attempt, error);
+      },
+    );
+  }
+
+  #sink(attempt: Attempt): Sink {
+    return {
+      ended: (error, code) => this.#fail(attempt, attempt.verdict ?? error, code),
+      received: (frames) => {
+        // A listener may disconnect in the middle of a batch.
+        for (const frame of frames) if (attempt === this.#attempt) this.#handle(attempt, frame);
+        if (attempt !== this.#attempt || !attempt.ready) return;
+        attempt.timers.deadline?.();
+        attempt.timers.deadline = this.#failAfter(attempt, attempt.silenceMs ?? 0, "the server went silent");
+      },
+    };
+  }
+
+  #handle(attempt: Attempt, frame: Frame): void {
+    if (frame.type === "welcome") {
+      this.#server = { epoch: frame.epoch, limits: frame.limits };
+      this.#calls.limits = frame.limits;
+      attempt.silenceMs = 2 * frame.heartbeat_ms + HEARTBEAT_SLACK_MS;
+      this.#authenticate(attempt);
+    } else if (frame.type !== "ok" && frame.type !== "error") this.session.frame(frame);
+    else if (frame.ref !== undefined) this.#calls.answered({ ...frame, ref: frame.ref });
+    else if (frame.type === "error") attempt.verdict = fromWire(frame.error);
+  }
+
+  #authenticate(attempt: Attempt): void {
+    const { token, link } = attempt;
+    // An event stream's request carried the token.
+    if (!link?.send) {
+      this.#ready(attempt);
+      return;
+    }
+    const done = (error?: RoomlogError) => {
+      attempt.verdict ??= error;
+      if (error) this.#fail(attempt, error);
+      else this.#ready(attempt);
+    };
+    this.#calls.send([{ command: token ? { type: "auth", token } : { type: "ping" }, done }], link.send);
+  }
+
+  #ready(attempt: Attempt): void {
+    const resumed = !this.connected;
+    attempt.ready = true;
+    this.#failures = 0;
+    this.#tokenRefused = false;
+    this.#closeReplaced();
+    this.#enter({ status: "connected", transport: this.#transports.current });
+    this.#transports.connected(() => this.reopen());
+    this.#renewLater(attempt);
+    if (attempt.link?.send) this.send(this.session.subscriptions());
+    this.session.ready(resumed);
+  }
+
+  #renewLater(attempt: Attempt): void {
+    if (attempt !== this.#attempt || !this.#tokens.renewable) return;
+    attempt.timers.renew?.();
+    attempt.timers.renew = this.#scope.after(this.#tokens.renewAt - Date.now(), () => {
+      // After a failure the link runs on with its old token, and the server ends it when that expires.
+      const again = () => this.#renewLater(attempt);
+      this.reauthenticate().then(again, again);
+    });
+  }
+
+  #failAfter(attempt: Attempt, delayMs: number, why: string): Cancel {
+    return this.#scope.after(delayMs, () => this.#fail(attempt, unavailable(why)));
+  }
+
+  #fail(attempt: Attempt, error: RoomlogError, closeCode = 0): void {
+    if (attempt !== this.#attempt) return;
+    if (closeCode >= FIRST_FINAL_CLOSE_CODE || this.#refusedForGood(attempt, error)) {
+      this.#scope.close(error);
+      return;
+    }
+    const fallBack =
+      !attempt.ready && !attempt.verdict && error.code === "unavailable" && this.#transports.blocked();
+    const delayMs = fallBack
+      ? 0
+      : (error.retryAfterMs ?? 0) + backoff(this.#failures++, 500, this.#config.maxBackoffMs);
+    const lost = unavailable(error.message);
+    if (fallBack && this.#phase.status === "connecting") this.#endAttempt(lost);
+    else this.#stop({ status: "reconnecting", error, retryAt: Date.now() + delayMs }, lost);
+    // A listener told of the loss may have disconnected or reconnected already.
+    if (this.#attempt || this.#phase.status === "disconnected") return;
+    this.#cancelRetry = this.#scope.after(delayMs, () => this.reopen());
+  }
+
+  /** An expired token is always worth replacing. A refused one is worth it once, as its key may have rotated. */
+  #refusedForGood(attempt: Attempt, { code }: RoomlogError): boolean {
+    if (code !== "token_expired" && code !== "unauthorized") return false;
+    this.#tokens.discard(attempt.token);
+    if (!this.#tokens.renewable) return true;
+    if (code === "token_expired") return false;
+    const final = this.#tokenRefused || !!attempt.ready;
+    this.#tokenRefused = true;
+    return final;
+  }
+
+  #stop(phase: ConnectionState, error: RoomlogError): void {
+    const wasConnected = this.connected;
+    this.#enter(phase);
+    this.#transports.stopProbing();
+    this.#closeReplaced();
+    this.#endAttempt(error);
+    if (!wasConnected) return;
+    this.#calls.failPosted(error);
+    this.session.lost();
+  }
+
+  #endAttempt(error: RoomlogError): void {
+    const attempt = this.#attempt;
+    this.#attempt = undefined;
+    this.#cancelRetry?.();
+    for (const cancel of Object.values(attempt?.timers ?? {})) cancel?.();
+    attempt?.link?.close();
+    this.#calls.failAwaited(error);
+  }
+
+  #closeReplaced(): void {
+    this.#replaced?.close();
+    this.#replaced = undefined;
+  }
+
+  #enter(phase: ConnectionState): void {
+    this.#phase = phase;
+    this.state.changed();
+  }
+}

@@ -1,0 +1,77 @@
+import { fromResponse, type RoomlogError, unavailable } from "../errors.js";
+import type { Config } from "../options.js";
+import { backoff, type Scope } from "../scope.js";
+import type { Tokens } from "./tokens.js";
+
+const READ_ATTEMPTS = 3;
+const MAX_READ_WAIT_MS = 5000;
+
+export type Query = Record<string, string | number | undefined>;
+
+export function headersFor(token: string | undefined, body?: string): Record<string, string> {
+  return {
+    ...(token && { Authorization: `Bearer ${token}` }),
+    ...(body && { "Content-Type": "application/json" }),
+  };
+}
+
+/** JSON requests with a deadline and a valid token. */
+export class Http {
+  readonly #config: Config;
+  readonly #scope: Scope;
+  readonly #tokens: Tokens;
+
+  constructor(config: Config, scope: Scope, tokens: Tokens) {
+    this.#config = config;
+    this.#scope = scope;
+    this.#tokens = tokens;
+  }
+
+  /** Reads, riding out a brief fault. */
+  async get<T>(path: string, query: Query = {}): Promise<{ body: T; epoch: string | undefined }> {
+    // React Native's URLSearchParams is incomplete.
+    const search = Object.entries(query)
+      .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
+      .join("&");
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.request<T>(search ? `${path}?${search}` : path);
+      } catch (thrown) {
+        const { retryable, retryAfterMs = 0 } = thrown as RoomlogError;
+        if (!retryable || attempt === READ_ATTEMPTS || retryAfterMs > MAX_READ_WAIT_MS) throw thrown;
+        await this.#scope.sleep(retryAfterMs + backoff(attempt, 250, this.#config.maxBackoffMs));
+      }
+    }
+  }
+
+  /** Makes a GET, or a POST if there is a body. A refused token is replaced once. */
+  async request<T>(
+    path: string,
+    body?: string,
+    abort = new AbortController(),
+  ): Promise<{ body: T; epoch: string | undefined }> {
+    const { url, requestTimeoutMs, fetch = globalThis.fetch } = this.#config;
+    const exchange = async (mayRenew: boolean): Promise<{ body: T; epoch: string | undefined }> => {
+      const token = await this.#tokens.get();
+      const response = await fetch(url + path, {
+        method: body ? "POST" : "GET",
+        headers: headersFor(token, body),
+        body,
+        signal: abort.signal,
+      });
+      const text = await response.text();
+      if (response.ok) {
+        return { body: JSON.parse(text), epoch: response.headers.get("Roomlog-Epoch") ?? undefined };
+      }
+      if (response.status !== 401 || !mayRenew) throw fromResponse(response.status, text);
+      this.#tokens.discard(token);
+      return exchange(false);
+    };
+    try {
+      return await this.#scope.within(requestTimeoutMs, "the request", exchange(this.#tokens.renewable));
+    } catch (cause) {
+      abort.abort();
+      throw unavailable("the request failed", cause);
+    }
+  }
+}

@@ -1,0 +1,261 @@
+import type { Connection } from "../connection/connection.js";
+import { RoomlogError } from "../errors.js";
+import type { Journal } from "../journal.js";
+import type { Config } from "../options.js";
+import type { Receipt } from "../protocol.js";
+import { type Cancel, oncePerTick, type Scope } from "../scope.js";
+import { Cell } from "../store.js";
+import {
+  encode,
+  Item,
+  isSaved,
+  itemKey,
+  laneOf,
+  OUTBOX_PREFIX,
+  type Queued,
+  randomId,
+  type Saved,
+} from "./item.js";
+import { Lane, type LaneHost } from "./lane.js";
+import type { Outbox, OutboxEntry } from "./types.js";
+
+const MAX_FAILED = 100;
+const MAX_CHARS = 32 << 20;
+
+type StoredListener = Parameters<Outbox["onStored"]>[0];
+
+/**
+ * The outbox. With a storage, it also sends what other clients of this user left there: an earlier page, or
+ * another tab. Two tabs may so send the same write, which its id makes harmless.
+ */
+export class Sender implements Outbox {
+  readonly get: Outbox["get"];
+  readonly subscribe: Outbox["subscribe"];
+  readonly #owner = randomId();
+  readonly #items = new Map<string, Item>();
+  readonly #failed = new Set<Item>();
+  readonly #lanes = new Map<string, Lane>();
+  readonly #storedListeners = new Set<StoredListener>();
+  readonly #cell: Cell<readonly OutboxEntry[]>;
+  readonly #host: LaneHost;
+  readonly #connection: Connection;
+  readonly #journal: Journal;
+  readonly #mustWait: (room: string) => boolean;
+  #chars = 0;
+  #order = 0;
+  #restoring = 0;
+
+  constructor(
+    config: Config,
+    scope: Scope,
+    connection: Connection,
+    journal: Journal,
+    mustWait: (room: string) => boolean,
+  ) {
+    this.#connection = connection;
+    this.#journal = journal;
+    this.#mustWait = mustWait;
+    this.#host = {
+      config,
+      scope,
+      pump: this.pump,
+      stored: (item, result) => this.#stored(item, result),
+      refused: (item, error) => this.#refused(item, error),
+      delayed: (item, error) => this.#show(item, { error }),
+    };
+    this.#cell = new Cell(
+      scope,
+      () =>
+        [...this.#items.values()]
+          .sort((a, b) => a.saved.order - b.saved.order)
+          .flatMap(({ entry }) => (entry.write.type === "mark_read" ? [] : (entry as OutboxEntry))),
+      () => {
+        connection.start();
+        if (!connection.connected) void this.#restore();
+        return undefined;
+      },
+    );
+    this.get = this.#cell.get;
+    this.subscribe = this.#cell.subscribe;
+    scope.onClose((reason) => {
+      for (const item of this.#items.values()) item.abandon(reason);
+    });
+  }
+
+  add<T>(write: Queued, id = randomId()): Promise<T> {
+    try {
+      return this.#add(write, id).result as Promise<T>;
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** Queues a read marker. While one waits to be sent, later ones only raise it. */
+  markRead(room: string, offset: number): Promise<{ read: number }> {
+    const write = { type: "mark_read", room, offset } as const;
+    const waiting = [...(this.#lanes.get(laneOf(write))?.items ?? [])].pop();
+    if (waiting?.saved.write.type !== "mark_read" || waiting.inFlight || !this.#owns(waiting))
+      return this.add(write);
+    if (offset > waiting.saved.write.offset) this.#save(waiting, { write });
+    return waiting.result as Promise<{ read: number }>;
+  }
+
+  retry({ write, id }: OutboxEntry): Promise<Receipt> {
+    return this.add(write, id);
+  }
+
+  discard(entry: OutboxEntry): boolean {
+    const item = this.#items.get(itemKey(entry));
+    if (!item || item.inFlight) return false;
+    this.#finish(item);
+    item.abandon(new RoomlogError("discarded", "the write was discarded"));
+    return true;
+  }
+
+  onStored(listener: StoredListener): Cancel {
+    const distinct: StoredListener = (stored) => listener(stored);
+    this.#storedListeners.add(distinct);
+    return () => this.#storedListeners.delete(distinct);
+  }
+
+  reconnected(): void {
+    for (const lane of this.#lanes.values()) lane.reconnected();
+    void this.#restore();
+  }
+
+  /** Sends all that can go now, as one batch for all rooms. */
+  readonly pump = oncePerTick(() => {
+    if (!this.#connection.connected || this.#restoring) return;
+    const lanes = [...this.#lanes.values()];
+    this.#connection.send(lanes.flatMap((lane) => (this.#mustWait(lane.room) ? [] : lane.take())));
+  });
+
+  #add(write: Queued, id: string): Item {
+    const { config, scope } = this.#host;
+    if (scope.closed) throw scope.closed;
+    const json = encode(write);
+    const known = this.#items.get(itemKey({ id, write }));
+    if (known?.entry.status === "pending") return known;
+    if (
+      this.#items.size - this.#failed.size >= config.maxOutboxWrites ||
+      this.#chars + json.length > MAX_CHARS
+    ) {
+      throw new RoomlogError("outbox_full", "the outbox is full of writes that could not be sent yet");
+    }
+    if (known) this.#remove(known);
+
+    // The order follows the clock, to compare across tabs, but never goes back with it.
+    const createdAt = Date.now();
+    this.#order = Math.max(this.#order + 1, createdAt * 1000);
+    const item = new Item({ id, write: JSON.parse(json), createdAt, order: this.#order, owner: this.#owner });
+    this.#insert(item);
+    this.#save(item, {});
+    this.#connection.start();
+    return item;
+  }
+
+  /** Takes on other clients' writes, and drops those that they have since sent or discarded. */
+  async #restore(): Promise<void> {
+    this.#restoring++;
+    const records = await this.#journal.list<Saved>(OUTBOX_PREFIX);
+    this.#restoring--;
+    this.pump();
+    if (!records || this.#host.scope.closed) return;
+
+    const foreign = records.filter(isSaved).filter(({ owner }) => owner !== this.#owner);
+    const saved = new Map(foreign.map((record) => [itemKey(record), record]));
+    for (const item of this.#items.values()) {
+      const record = saved.get(item.key);
+      if (this.#owns(item) || item.inFlight) continue;
+      if (record?.order !== item.saved.order || !record.failure !== !item.saved.failure) this.#remove(item);
+    }
+    for (const [key, record] of [...saved].sort(([, a], [, b]) => a.order - b.order)) {
+      if (this.#items.has(key)) continue;
+      const item = new Item(record);
+      // No caller waits for it. A refused message stays in the outbox to be seen.
+      item.result.catch((error) => {
+        if (item.entry.status === "failed" && record.write.type !== "publish") this.#host.scope.report(error);
+      });
+      this.#order = Math.max(this.#order, record.order);
+      this.#insert(item);
+    }
+    // What an earlier page left goes before what this one wrote.
+    for (const lane of this.#lanes.values()) {
+      lane.items = new Set([...lane.items].sort((a, b) => +this.#owns(a) - +this.#owns(b)));
+    }
+  }
+
+  #owns(item: Item): boolean {
+    return item.saved.owner === this.#owner;
+  }
+
+  #stored(item: Item, result: unknown): void {
+    this.#finish(item);
+    item.resolve(result);
+    if (item.entry.write.type === "mark_read") return;
+    const stored = { entry: item.entry as OutboxEntry, receipt: result as Receipt };
+    for (const listener of this.#storedListeners) this.#host.scope.notify(listener, stored);
+  }
+
+  #refused(item: Item, error: RoomlogError): void {
+    this.#show(item, { status: "failed", error });
+    item.reject(error);
+    if (item.saved.write.type !== "publish") {
+      this.#finish(item);
+      return;
+    }
+    // A message is text that someone typed, so it is kept for them to retry.
+    this.#leaveLane(item);
+    this.#failed.add(item);
+    this.#save(item, { failure: { code: error.code, message: error.message } });
+    for (const oldest of this.#failed) if (this.#failed.size > MAX_FAILED) this.#finish(oldest);
+  }
+
+  #insert(item: Item): void {
+    const { write, failure } = item.saved;
+    this.#items.set(item.key, item);
+    this.#cell.changed();
+    if (failure) {
+      this.#failed.add(item);
+      return;
+    }
+    const key = laneOf(write);
+    const lane = this.#lanes.get(key) ?? new Lane(write.room, this.#host);
+    this.#lanes.set(key, lane);
+    lane.items.add(item);
+    this.#chars += item.size;
+    this.pump();
+  }
+
+  #leaveLane(item: Item): void {
+    const key = laneOf(item.saved.write);
+    const lane = this.#lanes.get(key);
+    if (!lane?.items.delete(item)) return;
+    this.#chars -= item.size;
+    if (lane.items.size) return;
+    lane.stop();
+    this.#lanes.delete(key);
+  }
+
+  #remove(item: Item): void {
+    this.#leaveLane(item);
+    this.#items.delete(item.key);
+    this.#failed.delete(item);
+    this.#cell.changed();
+  }
+
+  #finish(item: Item): void {
+    this.#remove(item);
+    this.#journal.write(item.key);
+  }
+
+  #save(item: Item, change: Partial<Saved>): void {
+    item.saved = { ...item.saved, ...change };
+    this.#journal.write(item.key, item.saved);
+  }
+
+  #show(item: Item, change: Partial<Pick<OutboxEntry, "status" | "error">>): void {
+    item.entry = { ...item.entry, ...change };
+    this.#cell.changed();
+  }
+}

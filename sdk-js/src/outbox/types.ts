@@ -1,0 +1,29 @@
+import type { RoomlogError } from "../errors.js";
+import type { Receipt, Write } from "../protocol.js";
+import type { Store } from "../store.js";
+
+/** A write that the server has not yet acknowledged. */
+export interface OutboxEntry<W = Write> {
+  /** The event will carry the same `id`, which makes it a stable key for a list. */
+  id: string;
+  write: W;
+  /** Unix milliseconds, by this device's clock. */
+  createdAt: number;
+  /** A `pending` write is sent until it is stored or refused. A `failed` one waits for `retry` or `discard`. */
+  status: "pending" | "failed";
+  /** Why it failed, or why it is waiting to be sent again (`rate_limited` in slow mode). */
+  error?: RoomlogError;
+}
+
+/** The pending writes of all rooms, oldest first, and the latest 100 messages that were refused. */
+export interface Outbox extends Store<readonly OutboxEntry[]> {
+  /** Sends a failed message again with the same `id`, after the writes that are queued now. */
+  retry(entry: OutboxEntry): Promise<Receipt>;
+  /**
+   * Gives up on a write, and rejects its promise with `discarded`. Returns false if it is on its way or done.
+   * An earlier attempt whose answer was lost may still have stored it.
+   */
+  discard(entry: OutboxEntry): boolean;
+  /** Calls `listener` as each write leaves the outbox for the room. Returns the function that stops it. */
+  onStored(listener: (stored: { entry: OutboxEntry; receipt: Receipt }) => void): () => void;
+}

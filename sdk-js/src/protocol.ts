@@ -1,0 +1,201 @@
+// The server's shapes, with its field names.
+
+export type Role = "owner" | "moderator" | "member" | "reader" | "banned";
+
+interface Stored {
+  room: string;
+  /** Counts the room's events from 1, with no holes. */
+  offset: number;
+  /** Unix milliseconds. */
+  ts: number;
+  user: string;
+  /** The id of the write that made the event. */
+  id?: string;
+}
+
+export interface PostEvent<Data = unknown> extends Stored {
+  type: "message";
+  /** Absent once the message is deleted. */
+  data?: Data;
+  /** The offset of the message that this one replies to. */
+  thread?: number;
+  mentions?: string[];
+  deleted?: true;
+}
+
+export interface EditEvent<Data = unknown> extends Stored {
+  type: "edit";
+  target: number;
+  data?: Data;
+  thread?: number;
+  deleted?: true;
+}
+
+export interface DeleteEvent extends Stored {
+  type: "delete";
+  target: number;
+  thread?: number;
+}
+
+export interface ReactionEvent extends Stored {
+  type: "reaction";
+  target: number;
+  /** Absent once its user is erased. */
+  emoji?: string;
+  thread?: number;
+  removed?: true;
+  deleted?: true;
+}
+
+export interface MemberEvent extends Stored {
+  type: "member";
+  member: string;
+  /** Null when the member was removed. */
+  role: Role | null;
+}
+
+/** All that `member` wrote is erased. */
+export interface PurgeEvent extends Stored {
+  type: "purge";
+  member: string;
+}
+
+/** A stored event. A newer server may add types, so ignore those you don't know. */
+export type RoomEvent<Data = unknown> =
+  PostEvent<Data> | EditEvent<Data> | DeleteEvent | ReactionEvent | MemberEvent | PurgeEvent;
+
+export interface Reaction {
+  emoji: string;
+  count: number;
+  me: boolean;
+}
+
+/** A message as it stands, with its edits, reactions and replies applied. */
+export interface Message<Data = unknown> extends PostEvent<Data> {
+  edited_at?: number;
+  reactions: Reaction[];
+  /** How many undeleted replies its thread has. */
+  replies: number;
+}
+
+export interface MessagePage<Data = unknown> {
+  /** Oldest first, as they stand at `head`. */
+  messages: Message<Data>[];
+  head: number;
+  has_older: boolean;
+  has_newer: boolean;
+  /** The data set that the offsets belong to. */
+  epoch?: string;
+}
+
+export interface EventPage<Data = unknown> {
+  events: RoomEvent<Data>[];
+  /** The oldest offset still kept. */
+  first: number;
+  head: number;
+  epoch?: string;
+}
+
+export interface MemberPage {
+  members: { user: string; role: Role }[];
+  /** Pass it as `after` for the next page. Null on the last. */
+  next: string | null;
+}
+
+/** What a stored write answers. */
+export interface Receipt {
+  offset: number;
+  ts: number;
+  /** The write was stored before, or would have changed nothing. */
+  duplicate: boolean;
+}
+
+export interface RoomSettings<Meta = unknown> {
+  meta: Meta | null;
+  /** Null is the server's default, and 0 is no limit. */
+  retention: { max_age_ms?: number; max_events?: number } | null;
+  slow_mode_ms: number;
+}
+
+export interface RoomInfo<Meta = unknown> extends RoomSettings<Meta> {
+  room: string;
+  head: number;
+  first: number;
+  /** The caller's role. */
+  role: Role | null;
+}
+
+export interface InboxEntry<Data = unknown> {
+  room: string;
+  head: number;
+  /** The user's read marker. */
+  read: number;
+  unread: number;
+  mentions: number;
+  /** The newest undeleted message outside threads. */
+  last: PostEvent<Data> | null;
+  role: Role;
+}
+
+/** A passing notice, such as typing. It is never stored or replayed. */
+export interface Signal {
+  room: string;
+  user: string;
+  name: string;
+  data?: unknown;
+}
+
+export interface Limits {
+  max_data_bytes: number;
+  max_data_depth: number;
+  max_request_bytes: number;
+  max_request_writes: number;
+  max_append_bytes: number;
+  max_subscriptions: number;
+  max_connections: number;
+  writes_per_second: number;
+  write_burst: number;
+}
+
+/** A write that makes an event. */
+export type Write<Data = unknown> =
+  | { type: "publish"; room: string; data: Data; thread?: number; mentions?: string[]; user?: string }
+  | { type: "edit"; room: string; target: number; data: Data }
+  | { type: "delete"; room: string; target: number }
+  | { type: "react" | "unreact"; room: string; target: number; emoji: string }
+  | { type: "set_member"; room: string; member: string; role: Role }
+  | { type: "remove_member"; room: string; member: string };
+
+export interface Command {
+  type: string;
+  [field: string]: unknown;
+}
+
+export interface WireError {
+  code: string;
+  message: string;
+  retry_after_ms?: number;
+}
+
+export type Answer =
+  { type: "ok"; ref: number; result: unknown } | { type: "error"; ref?: number; error: WireError };
+
+export type Frame =
+  | RoomEvent
+  | Answer
+  | { type: "welcome"; epoch: string; heartbeat_ms: number; limits: Limits }
+  | { type: "heartbeat" }
+  | { type: "live"; room: string; head: number }
+  | { type: "gap"; room: string; first: number; reason: "retention" | "max_replay" }
+  | { type: "unsubscribed"; room: string; reason: "forbidden" | "room_deleted" }
+  | { type: "settings"; room: string }
+  | ({ type: "signal" } & Signal)
+  | ({ type: "inbox"; removed?: true } & InboxEntry)
+  | {
+      type: "presence";
+      room: string;
+      count: number;
+      users?: { user: string }[];
+      joined?: string[];
+      left?: string[];
+    };

@@ -1,0 +1,128 @@
+"use client";
+
+import {
+  createContext,
+  createElement,
+  type ReactElement,
+  type ReactNode,
+  useContext,
+  useEffect,
+  useMemo,
+  useRef,
+  useSyncExternalStore,
+} from "react";
+import type {
+  ConnectionState,
+  InboxState,
+  OutboxEntry,
+  Presence,
+  Room,
+  RoomEvent,
+  Roomlog,
+  Store,
+  SubscribeOptions,
+} from "./index.js";
+import { Timeline, type TimelineOptions, type TimelineState } from "./timeline/index.js";
+
+const ClientContext = createContext<Roomlog | undefined>(undefined);
+
+/** Gives the hooks below it their client. Closing the client is up to whoever made it. */
+export function RoomlogProvider(props: { client: Roomlog; children?: ReactNode }): ReactElement {
+  return createElement(ClientContext.Provider, { value: props.client }, props.children);
+}
+
+export function useClient(): Roomlog {
+  const client = useContext(ClientContext);
+  if (!client) throw new Error("Roomlog's hooks need a <RoomlogProvider> above them");
+  return client;
+}
+
+/** Any store's value. Stores start work only when listened to, so rendering on a server opens nothing. */
+export function useStore<T>(store: Store<T>): T {
+  return useSyncExternalStore(store.subscribe, store.get, store.get);
+}
+
+export function useConnection(): ConnectionState {
+  return useStore(useClient().connection);
+}
+
+export function useInbox<Data = unknown>(): InboxState<Data> {
+  return useStore(useClient().inbox) as InboxState<Data>;
+}
+
+export function useOutbox(): readonly OutboxEntry[] {
+  return useStore(useClient().outbox);
+}
+
+/** A handle that stays the same object between renders. */
+export function useRoom<Data = unknown>(name: string): Room<Data> {
+  const client = useClient();
+  return useMemo(() => client.room<Data>(name), [client, name]);
+}
+
+export type TimelineControls = Pick<
+  Timeline,
+  "loadOlder" | "loadNewer" | "jumpTo" | "jumpToPresent" | "setFollowing"
+>;
+
+/** A room's or a thread's messages. A change of `name` or of an option starts a new timeline. */
+export function useTimeline<Data = unknown>(
+  name: string,
+  { thread, around, pageSize, maxMessages, maxReplay }: TimelineOptions = {},
+): TimelineState<Data> & TimelineControls {
+  const room = useRoom<Data>(name);
+  const timeline = useMemo(
+    () => new Timeline(room, { thread, around, pageSize, maxMessages, maxReplay }),
+    [room, thread, around, pageSize, maxMessages, maxReplay],
+  );
+  const state = useStore(timeline);
+  return useMemo(() => {
+    const { loadOlder, loadNewer, jumpTo, jumpToPresent, setFollowing } = timeline;
+    return { ...state, loadOlder, loadNewer, jumpTo, jumpToPresent, setFollowing };
+  }, [state, timeline]);
+}
+
+/** Who is in the room. The user is too, while the component is mounted. */
+export function usePresence(name: string): Presence {
+  const room = useRoom(name);
+  return useStore(useMemo(() => room.presence(), [room]));
+}
+
+/** The other users who are typing. */
+export function useTypists(name: string, { thread }: { thread?: number } = {}): readonly string[] {
+  const room = useRoom(name);
+  return useStore(useMemo(() => room.typists({ thread }), [room, thread]));
+}
+
+/** Subscribes while the component is mounted. The callbacks may change at every render without subscribing again. */
+export function useRoomEvents<Data = unknown>(
+  name: string,
+  options: SubscribeOptions,
+  listener: (event: RoomEvent<Data>) => unknown,
+): void {
+  const room = useRoom<Data>(name);
+  const latest = useRef({ options, listener });
+  useEffect(() => {
+    latest.current = { options, listener };
+  });
+  const { after, epoch, resume, maxReplay } = options;
+  useEffect(() => {
+    if (room.scope.closed) return;
+    const { onGap, onError } = latest.current.options;
+    return room.subscribe(
+      {
+        after,
+        epoch,
+        resume,
+        maxReplay,
+        onLive: (catchUp) => latest.current.options.onLive?.(catchUp),
+        onSignal: (signal) => latest.current.options.onSignal?.(signal),
+        onSettings: () => latest.current.options.onSettings?.(),
+        // Left out, these two go to the client's onError.
+        onGap: onGap && ((gap) => latest.current.options.onGap?.(gap)),
+        onError: onError && ((error) => latest.current.options.onError?.(error)),
+      },
+      (event) => latest.current.listener(event),
+    );
+  }, [room, after, epoch, resume, maxReplay]);
+}

@@ -1,0 +1,117 @@
+import type { Call } from "../connection/calls.js";
+import type { Http } from "../connection/http.js";
+import type { RoomlogError } from "../errors.js";
+import type { Config } from "../options.js";
+import type { Frame, InboxEntry } from "../protocol.js";
+import { backoff, type Scope } from "../scope.js";
+import { Cell } from "../store.js";
+import { INBOX, type Topic, type Topics } from "./topics.js";
+
+export interface InboxState<Data = unknown> {
+  /** Once `ready`, it stays so while offline, with the last known rooms. */
+  status: "loading" | "ready" | "error";
+  /** The user's rooms, the one with the newest message first. */
+  rooms: readonly InboxEntry<Data>[];
+  error?: RoomlogError;
+}
+
+type Rooms = Map<string, InboxEntry>;
+type Change = Extract<Frame, { type: "inbox" }>;
+
+function apply(rooms: Rooms, { type: _, removed, ...entry }: Change): void {
+  const known = rooms.get(entry.room);
+  if (removed) rooms.delete(entry.room);
+  else if (!known || (entry.head - known.head || entry.read - known.read) >= 0) rooms.set(entry.room, entry);
+}
+
+/** The user's rooms and unread counts. It subscribes first and lists second, so no change falls between. */
+export class Inbox implements Topic {
+  readonly store: Cell<InboxState>;
+  readonly unsubscribe = { type: "unsubscribe_inbox" };
+  wanted = false;
+  readonly #config: Config;
+  readonly #scope: Scope;
+  readonly #http: Http;
+  #rooms: Rooms = new Map();
+  #state: Omit<InboxState, "rooms"> = { status: "loading" };
+  /** The changes that arrived since the current listing began. */
+  #listing: Map<string, Change> | undefined;
+
+  constructor(config: Config, scope: Scope, http: Http, topics: Topics) {
+    this.#config = config;
+    this.#scope = scope;
+    this.#http = http;
+    const want = (wanted: boolean) => {
+      this.wanted = wanted;
+      this.#listing = undefined;
+      topics.update(INBOX, this);
+    };
+    this.store = new Cell(
+      scope,
+      () => ({
+        ...this.#state,
+        rooms: [...this.#rooms.values()].sort((a, b) => (b.last?.ts ?? 0) - (a.last?.ts ?? 0)),
+      }),
+      () => {
+        want(true);
+        return () => want(false);
+      },
+    );
+    scope.onClose((error) => error.code === "closed" || this.#enter({ status: "error", error }));
+  }
+
+  subscribe(): Call {
+    return {
+      command: { type: "subscribe_inbox" },
+      done: (error) => (error ? this.#enter({ status: "error", error }) : void this.#list()),
+    };
+  }
+
+  frame(frame: Frame): void {
+    if (frame.type !== "inbox") return;
+    this.#listing?.set(frame.room, frame);
+    apply(this.#rooms, frame);
+    this.store.changed();
+  }
+
+  lost(): void {
+    this.#listing = undefined;
+  }
+
+  async #list(failures = 0): Promise<void> {
+    const changes = new Map<string, Change>();
+    const current = () => this.#listing === changes && !this.#scope.closed;
+    this.#listing = changes;
+    const rooms: Rooms = new Map();
+    try {
+      let cursor: string | undefined;
+      do {
+        const { body } = await this.#http.get<{ rooms: InboxEntry[]; next: string | null }>("/v1/inbox", {
+          cursor,
+          limit: 1000,
+        });
+        if (!current()) return;
+        for (const entry of body.rooms) rooms.set(entry.room, entry);
+        cursor = body.next ?? undefined;
+      } while (cursor);
+    } catch (thrown) {
+      const error = thrown as RoomlogError;
+      if (!current()) return;
+      if (error.retryable) {
+        const delayMs = backoff(failures, 1000, this.#config.maxBackoffMs);
+        this.#scope.after(delayMs, () => current() && this.#list(failures + 1));
+      }
+      this.#enter({ status: error.retryable ? this.#state.status : "error", error });
+      return;
+    }
+    for (const change of changes.values()) apply(rooms, change);
+    this.#listing = undefined;
+    this.#rooms = rooms;
+    this.#enter({ status: "ready" });
+  }
+
+  #enter(state: Omit<InboxState, "rooms">): void {
+    this.#state = state;
+    this.store.changed();
+  }
+}

@@ -1,0 +1,50 @@
+import type { Cancel, Scope } from "../scope.js";
+import { Cell, type Store } from "../store.js";
+import type { Watcher } from "./feed.js";
+
+export const TYPING_REPEAT_MS = 3000;
+/** Long enough to bridge one late repeat. */
+const TYPING_SHOWN_MS = 7000;
+
+/** The other users who are typing in one thread, or outside threads. */
+export function typistsStore(
+  scope: Scope,
+  watch: (watcher: Watcher) => Cancel,
+  thread: number | undefined,
+  me: () => string | undefined,
+): Store<readonly string[]> {
+  const typists = new Map<string, Cancel>();
+  const remove = (user: string) => {
+    typists.get(user)?.();
+    if (typists.delete(user)) cell.changed();
+  };
+  const add = (user: string) => {
+    const cancel = typists.get(user);
+    typists.set(
+      user,
+      scope.after(TYPING_SHOWN_MS, () => remove(user)),
+    );
+    if (cancel) cancel();
+    else cell.changed();
+  };
+  const clear = () => [...typists.keys()].forEach(remove);
+  const cell: Cell<readonly string[]> = new Cell(
+    scope,
+    () => [...typists.keys()],
+    () => {
+      const stop = watch({
+        ended: clear,
+        frame(frame) {
+          if (frame.type === "message" && frame.thread === thread) remove(frame.user);
+          if (frame.type !== "signal" || frame.name !== "typing" || frame.user === me()) return;
+          if ((frame.data as { thread?: number } | null | undefined)?.thread === thread) add(frame.user);
+        },
+      });
+      return () => {
+        stop();
+        clear();
+      };
+    },
+  );
+  return cell;
+}

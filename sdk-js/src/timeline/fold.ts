@@ -1,0 +1,78 @@
+import type { Message, Reaction, RoomEvent, Write } from "../protocol.js";
+
+/** The offsets of the messages that an event may change. */
+export function targetsOf(event: RoomEvent): (number | undefined)[] {
+  return ["target" in event ? event.target : undefined, "thread" in event ? event.thread : undefined];
+}
+
+function erased<Data>({
+  data: _data,
+  mentions: _mentions,
+  edited_at: _at,
+  ...rest
+}: Message<Data>): Message<Data> {
+  return { ...rest, deleted: true, reactions: [] };
+}
+
+function reacted<Data>(message: Message<Data>, emoji: string, added: boolean, mine: boolean): Message<Data> {
+  const known = message.reactions.some((reaction) => reaction.emoji === emoji);
+  const reactions: Reaction[] = known
+    ? message.reactions
+    : [...message.reactions, { emoji, count: 0, me: false }];
+  return {
+    ...message,
+    reactions: reactions
+      .map((reaction) =>
+        reaction.emoji === emoji
+          ? { emoji, count: reaction.count + (added ? 1 : -1), me: mine ? added : reaction.me }
+          : reaction,
+      )
+      .filter(({ count }) => count > 0),
+  };
+}
+
+/** A message after an event. It is the same object if the event doesn't touch it. */
+export function fold<Data>(
+  message: Message<Data>,
+  event: RoomEvent<Data>,
+  me: string | undefined,
+): Message<Data> {
+  // A replayed reply counts even if it reads as deleted, because its delete event is still to come.
+  if ((event.type === "message" || event.type === "delete") && event.thread === message.offset) {
+    return { ...message, replies: message.replies + (event.type === "message" ? 1 : -1) };
+  }
+  if (message.deleted) return message;
+  if (event.type === "purge") return event.member === message.user ? erased(message) : message;
+  if (!("target" in event) || event.target !== message.offset) return message;
+  switch (event.type) {
+    case "delete":
+      return erased(message);
+    case "edit":
+      return event.deleted ? erased(message) : { ...message, data: event.data, edited_at: event.ts };
+    case "reaction":
+      return event.emoji === undefined
+        ? message
+        : reacted(message, event.emoji, !event.removed, event.user === me);
+    default:
+      return message;
+  }
+}
+
+/** A message as it will be once the user's own write is stored. Applying it again changes nothing more. */
+export function anticipate<Data>(message: Message<Data>, write: Write<Data>, at: number): Message<Data> {
+  if (message.deleted) return message;
+  switch (write.type) {
+    case "delete":
+      return erased(message);
+    case "edit":
+      return { ...message, data: write.data, edited_at: at };
+    case "react":
+    case "unreact": {
+      const added = write.type === "react";
+      const has = message.reactions.some(({ emoji, me }) => me && emoji === write.emoji);
+      return has === added ? message : reacted(message, write.emoji, added, true);
+    }
+    default:
+      return message;
+  }
+}

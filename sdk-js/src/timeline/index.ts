@@ -1,0 +1,2 @@
+export { Timeline } from "./timeline.js";
+export type { PendingMessage, TimelineOptions, TimelineState } from "./types.js";

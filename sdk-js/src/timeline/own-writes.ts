@@ -1,0 +1,75 @@
+import type { OutboxEntry } from "../outbox/types.js";
+import type { Message, Write } from "../protocol.js";
+import type { Room } from "../room.js";
+import type { Cancel } from "../scope.js";
+import { anticipate } from "./fold.js";
+import type { PendingMessage } from "./types.js";
+
+const MAX_AWAITED = 1000;
+
+/** The user's writes to a room, from the call until the timeline has their events. */
+export class OwnWrites<Data> {
+  readonly #room: Room<Data>;
+  /** An acknowledgement can come before its event. Without this, the message would blink out between them. */
+  #acknowledged: { entry: OutboxEntry; offset: number }[] = [];
+
+  constructor(room: Room<Data>) {
+    this.#room = room;
+  }
+
+  follow(changed: () => void): Cancel {
+    const { outbox } = this.#room.client;
+    const stopChanges = outbox.subscribe(changed);
+    const stopStored = outbox.onStored(({ entry, receipt }) => {
+      if (entry.write.room !== this.#room.name) return;
+      this.#acknowledged.push({ entry, offset: receipt.offset });
+      if (this.#acknowledged.length > MAX_AWAITED) this.#acknowledged.shift();
+      changed();
+    });
+    return () => {
+      stopChanges();
+      stopStored();
+      this.clear();
+    };
+  }
+
+  clear(): void {
+    this.#acknowledged = [];
+  }
+
+  /** Lays the writes that are not among the events up to `head` over a window's contents. */
+  overlay(
+    messages: Message<Data>[],
+    root: Message<Data> | undefined,
+    thread: number | undefined,
+    head: number,
+  ) {
+    const { client, name } = this.#room;
+    this.#acknowledged = this.#acknowledged.filter(({ offset }) => offset > head);
+    const entries = [
+      ...this.#acknowledged.map(({ entry }) => entry),
+      ...client.outbox.get().filter(({ write }) => write.room === name),
+    ] as OutboxEntry<Write<Data>>[];
+    if (!entries.length) return { messages, root, pending: [] };
+
+    const changes = entries.filter(({ write }) => "target" in write);
+    const changed = (message: Message<Data>) =>
+      changes.reduce(
+        (result, { write, createdAt }) =>
+          "target" in write && write.target === message.offset
+            ? anticipate(result, write, createdAt)
+            : result,
+        message,
+      );
+    // An event can also come before its acknowledgement.
+    const me = client.connection.get().user;
+    const shown = new Set(messages.map(({ id, user }) => JSON.stringify([id, user])));
+    const pending = entries.filter(
+      (entry): entry is PendingMessage<Data> =>
+        entry.write.type === "publish" &&
+        entry.write.thread === thread &&
+        !shown.has(JSON.stringify([entry.id, entry.write.user ?? me])),
+    );
+    return { messages: messages.map(changed), root: root && changed(root), pending };
+  }
+}
