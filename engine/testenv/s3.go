@@ -16,20 +16,17 @@ var (
 // package share. [Main] has put its credentials in the environment.
 func S3(t testing.TB) string {
 	t.Helper()
-	return newBucket(t, sharedMinIO(t))
-}
-
-// SeaweedFS is like [S3], on a second implementation.
-func SeaweedFS(t testing.TB) string {
-	t.Helper()
-	return newBucket(t, sharedSeaweedFS(t))
-}
-
-func newBucket(t testing.TB, server *service.Server) string {
-	t.Helper()
+	server := sharedMinIO(t)
 	ctx, cancel := setupContext()
 	defer cancel()
 	url, err := server.CreateBucket(ctx, fmt.Sprint("test-", serial.Add(1)))
 	check(t, err)
 	return url
+}
+
+// SeaweedFS is like [S3], on a second implementation. Its URL names an empty
+// prefix in a shared bucket, since the first write to a new bucket can take 15 s.
+func SeaweedFS(t testing.TB) string {
+	t.Helper()
+	return sharedSeaweedFS(t).StoreURL(fmt.Sprint(service.FirstBucket, "/test-", serial.Add(1)))
 }

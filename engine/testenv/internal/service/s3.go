@@ -14,6 +14,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
+// FirstBucket is a bucket that every S3 server starts with. It is not empty.
+const FirstBucket = "first"
+
 const accessKey = "roomlog-test"
 
 // secretKey differs between processes, so none mistakes another's server for its own.
@@ -32,7 +35,7 @@ func AWSEnvironment() map[string]string {
 	}
 }
 
-// StartMinIO starts an empty MinIO.
+// StartMinIO starts a MinIO.
 func StartMinIO() (*Server, error) {
 	return start(recipe{
 		program: MinIO,
@@ -46,7 +49,7 @@ func StartMinIO() (*Server, error) {
 	})
 }
 
-// StartSeaweedFS starts an empty SeaweedFS with its S3 gateway.
+// StartSeaweedFS starts a SeaweedFS with its S3 gateway.
 func StartSeaweedFS() (*Server, error) {
 	return start(recipe{
 		program: SeaweedFS,
@@ -55,8 +58,13 @@ func StartSeaweedFS() (*Server, error) {
 				"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256",
 				"-volume.max=1000", "-volume.minFreeSpace=100MiB", "-filer.localSocket="+s.file("filer.sock"),
 				"-s3", "-s3.port="+s.port(), "-s3.port.iceberg=0", "-s3.localSocket="+s.file("s3.sock"))
-			for _, listener := range strings.Fields("master.port master.port.grpc volume.port volume.port.grpc filer.port filer.port.grpc s3.port.grpc") {
-				cmd.Args = append(cmd.Args, "-"+listener+"="+freePort())
+			for _, part := range []string{"master", "volume", "filer", "s3"} {
+				if part != "s3" {
+					cmd.Args = append(cmd.Args, "-"+part+".port="+freePort())
+				}
+				grpcPort := freePort()
+				cmd.Args = append(cmd.Args, "-"+part+".port.grpc="+grpcPort)
+				s.strayFiles = append(s.strayFiles, "/tmp/seaweedfs-"+part+"-grpc-"+grpcPort+".sock")
 			}
 			cmd.Env = append(cmd.Env, "AWS_ACCESS_KEY_ID="+accessKey, "AWS_SECRET_ACCESS_KEY="+secretKey)
 			return nil
@@ -67,8 +75,8 @@ func StartSeaweedFS() (*Server, error) {
 
 // storesObjects tries a write, since servers answer health checks before they can take one.
 func storesObjects(ctx context.Context, s *Server) error {
-	_, _ = s.CreateBucket(ctx, "ready") // an earlier try may have made it
-	_, err := s.s3Client().PutObject(ctx, &s3.PutObjectInput{Bucket: new("ready"), Key: new("ready"), Body: strings.NewReader(secretKey)})
+	_, _ = s.CreateBucket(ctx, FirstBucket) // an earlier try may have made it
+	_, err := s.s3Client().PutObject(ctx, &s3.PutObjectInput{Bucket: new(FirstBucket), Key: new("ready"), Body: strings.NewReader(secretKey)})
 	return err
 }
 
@@ -77,7 +85,12 @@ func (s *Server) CreateBucket(ctx context.Context, name string) (string, error) 
 	if _, err := s.s3Client().CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("s3://%s?endpoint=http://%s&path-style=true&region=us-east-1", name, s.Addr), nil
+	return s.StoreURL(name), nil
+}
+
+// StoreURL returns the store URL of a bucket, or of bucket/prefix, on an S3 server.
+func (s *Server) StoreURL(location string) string {
+	return fmt.Sprintf("s3://%s?endpoint=http://%s&path-style=true&region=us-east-1", location, s.Addr)
 }
 
 func (s *Server) s3Client() *s3.Client {

@@ -48,6 +48,8 @@ type Server struct {
 	owner   *owner // nil for the current user
 	process *os.Process
 	exited  chan struct{}
+
+	strayFiles []string // what the program insists on making outside dir
 }
 
 type owner struct{ uid, gid int }
@@ -196,5 +198,8 @@ func (s *Server) Stop(signal syscall.Signal) {
 // Close stops the server and removes its files.
 func (s *Server) Close() error {
 	s.Stop(s.recipe.quit)
+	for _, file := range s.strayFiles {
+		_ = os.Remove(file) // it may never have been made
+	}
 	return os.RemoveAll(s.dir)
 }
