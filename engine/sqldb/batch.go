@@ -1,0 +1,80 @@
+package sqldb
+
+// A Batch is a list of statements that run in order. The zero value is empty.
+// Both databases take the placeholders $1, $2 and so on.
+type Batch struct {
+	steps []*step
+}
+
+// A Row is one row of a result.
+type Row interface {
+	Scan(dest ...any) error
+}
+
+// A Bulk is a statement that is run for many rows of arguments, where running
+// it row by row would be too slow on PostgreSQL.
+type Bulk struct {
+	// SQLite is run once for each row.
+	SQLite string
+	// Postgres is run once, with an array for each column, usually for unnest.
+	Postgres string
+}
+
+type step struct {
+	sql  string
+	bulk *Bulk
+	rows [][]any // a plain statement has one
+	scan func(Row) error
+}
+
+// Exec queues a statement whose result is not needed.
+func (b *Batch) Exec(sql string, args ...any) {
+	b.Query(sql, nil, args...)
+}
+
+// Query queues a statement. Scan is called for each row of its result.
+func (b *Batch) Query(sql string, scan func(Row) error, args ...any) {
+	b.steps = append(b.steps, &step{sql: sql, rows: [][]any{args}, scan: scan})
+}
+
+// Bulk queues a bulk statement, and returns a function that adds a row of
+// arguments to it. These are of type int64, string or []byte. Scan, if not nil,
+// is called for each row of the results, in no certain order. With no rows
+// added the statement is not run.
+func (b *Batch) Bulk(statement *Bulk, scan func(Row) error) (add func(args ...any)) {
+	s := &step{bulk: statement, scan: scan}
+	b.steps = append(b.steps, s)
+	return func(args ...any) { s.rows = append(s.rows, args) }
+}
+
+// Into returns a scan function for a result of at most one row. If there is no
+// row, dest is left as it was.
+func Into(dest ...any) func(Row) error {
+	return func(row Row) error { return row.Scan(dest...) }
+}
+
+// runnable returns the steps that have something to do.
+func (b *Batch) runnable() []*step {
+	steps := make([]*step, 0, len(b.steps))
+	for _, s := range b.steps {
+		if len(s.rows) > 0 {
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}
+
+type resultRows interface {
+	Row
+	Next() bool
+	Err() error
+}
+
+func (s *step) scanAll(rows resultRows) error {
+	for rows.Next() {
+		if err := s.scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
