@@ -1,0 +1,115 @@
+package compact
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/roomlog/roomlog/engine/internal/depot"
+	"github.com/roomlog/roomlog/engine/internal/format"
+	"github.com/roomlog/roomlog/engine/internal/meta"
+	"github.com/roomlog/roomlog/engine/sqldb"
+)
+
+// segmentBytes ends a segment, so that a large step is PUT in parts side by side.
+const segmentBytes = 16 << 20
+
+// An output gathers records, in order of stream and offset, into new segments.
+type output struct {
+	block    format.Builder
+	records  []format.Record
+	segments []*segment
+	open     map[int64]*segment // by kind
+	expected int                // bytes in all, to size the buffers by
+}
+
+type segment struct {
+	meta.Object
+	data    []byte
+	extents []meta.Extent
+}
+
+func newOutput(inputs []meta.Extent) *output {
+	o := &output{open: map[int64]*segment{}}
+	for _, x := range inputs {
+		o.expected += int(x.Size)
+	}
+	return o
+}
+
+// add takes in an extent's records, less what was erased, or none if it is damaged.
+func (o *output) add(x *meta.Extent, stored []byte, erasures meta.Erasures) error {
+	block, err := x.Decode(stored)
+	if err != nil {
+		return err
+	}
+	o.records = o.records[:0]
+	err = x.Scan(block, func(r format.Record) bool {
+		if r, kept := erasures.Apply(r); kept {
+			o.records = append(o.records, r)
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	for _, r := range o.records {
+		if b := &o.block; b.Stream != x.Stream || b.First+b.Count != r.Offset || endsBlock(b.Count, int64(len(b.Body))) {
+			o.flush()
+		}
+		o.block.Add(x.Stream, r)
+	}
+	return nil
+}
+
+func (o *output) flush() {
+	b := &o.block
+	if b.Count == 0 {
+		return
+	}
+	x := meta.Extent{Stream: b.Stream, First: b.First, Last: b.First + b.Count - 1, LastTime: b.LastTime, BodySize: int64(len(b.Body))}
+	kind, room := meta.KindTails, 0
+	if isFull(b.Count, x.BodySize) {
+		kind, room = meta.KindFull, min(o.expected, segmentBytes+maxBlockBytes)
+	}
+	s := o.open[kind]
+	if s == nil || len(s.data) >= segmentBytes {
+		s = &segment{Object: meta.Object{Store: meta.MainStore, Kind: kind}, data: format.NewObject(room)}
+		o.open[kind], o.segments = s, append(o.segments, s)
+	}
+	var checksum uint32
+	x.Start = int64(len(s.data))
+	s.data, checksum = b.Flush(s.data)
+	s.Size = int64(len(s.data))
+	x.Size, x.Checksum = s.Size-x.Start, int64(checksum)
+	s.extents = append(s.extents, x)
+	o.expected = max(o.expected-int(x.Size), 0)
+}
+
+func (o *output) finish() []*segment {
+	o.flush()
+	return o.segments
+}
+
+// put writes segments. They carry the generation in which the job was planned: a
+// sweep that starts a new one also voids the job's swap.
+func (j *job) put(ctx context.Context, segments []*segment) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, s := range segments {
+		s.Name = depot.NewName(depot.SegmentFolder, depot.Stamp{Generation: j.head.Generation, Pos: j.head.Pos})
+		group.Go(func() error { return j.Depot.Put(ctx, s.Object, s.data) })
+	}
+	return group.Wait()
+}
+
+func (s *segment) insert(b *sqldb.Batch, id, now int64) {
+	s.ID = id
+	insert := meta.InsertExtents(b)
+	var liveSize int64
+	for _, x := range s.extents {
+		x.Object = s.Object
+		insert(&x)
+		liveSize += x.Size
+	}
+	meta.InsertObject(b, s.Object, int64(len(s.extents)), liveSize, now)
+}
