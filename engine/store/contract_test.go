@@ -123,25 +123,28 @@ func testMissing(t *testing.T, s store.Store) {
 func testReplaceIsAtomic(t *testing.T, s store.Store) {
 	const size = 64 << 10
 	put(t, s, "x", strings.Repeat("-", size))
-	var group errgroup.Group
-	for writer := range byte(4) {
-		group.Go(func() error {
-			for range 10 {
-				if err := s.Put(t.Context(), "x", bytes.Repeat([]byte{'a' + writer}, size)); err != nil {
-					return err
-				}
-				got, err := s.Get(t.Context(), "x", 0, store.ToEnd)
-				if err != nil {
-					return err
-				}
-				if len(got) != size || got[0] == '-' || bytes.Count(got, got[:1]) != size {
-					return errors.New("read a stale or mixed object")
-				}
+	reading, stop := context.WithCancel(t.Context())
+	defer stop()
+	var readers errgroup.Group
+	readers.Go(func() error {
+		for reading.Err() == nil {
+			got, err := s.Get(t.Context(), "x", 0, store.ToEnd)
+			if err != nil {
+				return err
 			}
-			return nil
-		})
+			if len(got) != size || bytes.Count(got, got[:1]) != size {
+				return errors.New("read a partial or mixed object")
+			}
+		}
+		return nil
+	})
+	for letter := 'a'; letter <= 'z'; letter++ {
+		content := strings.Repeat(string(letter), size)
+		put(t, s, "x", content)
+		wantObject(t, s, "x", content)
 	}
-	must(t, group.Wait())
+	stop()
+	must(t, readers.Wait())
 }
 
 func testList(t *testing.T, s store.Store) {

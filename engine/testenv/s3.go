@@ -25,7 +25,7 @@ func S3(t testing.TB) string {
 }
 
 // SeaweedFS is like [S3], on a second implementation. Its URL names an empty
-// prefix in a shared bucket, since the first write to a new bucket can take 15 s.
+// prefix in a shared bucket. Writes can stall during the server's first 15 s.
 func SeaweedFS(t testing.TB) string {
 	t.Helper()
 	return sharedSeaweedFS(t).StoreURL(fmt.Sprint(service.FirstBucket, "/test-", serial.Add(1)))
