@@ -50,9 +50,9 @@ export class Roomlog {
   }
 
   /** Gets a new token now, as after your backend changed the user's grants. */
-  refreshToken(): Promise<void> {
-    this.#core.tokens.discard();
-    return this.#core.connection.reauthenticate();
+  async refreshToken(): Promise<void> {
+    await this.#core.tokens.forget();
+    await this.#core.connection.reauthenticate();
   }
 
   /** Stops a user's current tokens and closes their connections. Needs an admin token. */

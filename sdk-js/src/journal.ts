@@ -1,5 +1,5 @@
 import type { Config, KeyValueStorage } from "./options.js";
-import type { Scope } from "./scope.js";
+import { Scope } from "./scope.js";
 
 /** Joins parts that may hold any character into a key that no other parts give. */
 export function keyOf(...parts: string[]): string {
@@ -19,7 +19,8 @@ export class Journal {
 
   constructor(config: Config, scope: Scope, user: Promise<string | undefined>) {
     this.#config = config;
-    this.#scope = scope;
+    // A scope of its own, because the last writes finish after the client has closed.
+    this.#scope = new Scope(scope.report);
     this.#user = user;
   }
 
@@ -50,7 +51,12 @@ export class Journal {
   list<T>(start: string): Promise<(T | undefined)[] | undefined> {
     return this.#enqueue(async (storage, prefix) => {
       const keys = (await storage.getAllKeys()).filter((key) => key.startsWith(prefix + start));
-      return Promise.all(keys.map((key) => this.#parse<T>(storage, key)));
+      const records = await Promise.all(keys.map((key) => this.#parse<T>(storage, key)));
+      // What changed during the reading is about to be written over.
+      return keys.map((key, index) => {
+        const own = key.slice(prefix.length);
+        return this.#unwritten.has(own) ? (this.#unwritten.get(own) as T | undefined) : records[index];
+      });
     });
   }
 
@@ -72,13 +78,14 @@ export class Journal {
     const result = this.#tail.then(async () => {
       const user = storage && (await this.#user);
       if (!storage || user === undefined) return;
-      const working = work(storage, `roomlog/${keyOf(url, user)}`);
       try {
-        // A storage that hangs must not hold up sending, but closing waits for the last writes.
-        return await this.#scope.within(timeoutMs, "the storage", working);
+        return await this.#scope.within(
+          timeoutMs,
+          "the storage",
+          work(storage, `roomlog/${keyOf(url, user)}`),
+        );
       } catch (error) {
-        if (error === this.#scope.closed) await working.catch(this.#scope.report);
-        else this.#scope.report(error);
+        this.#scope.report(error);
       }
     });
     this.#tail = result;

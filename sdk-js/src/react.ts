@@ -24,6 +24,18 @@ import type {
 } from "./index.js";
 import { Timeline, type TimelineOptions, type TimelineState } from "./timeline/index.js";
 
+const NONE: readonly never[] = [];
+const IDLE: ConnectionState = { status: "idle" };
+const LOADING_INBOX: InboxState = { status: "loading", rooms: NONE };
+const LOADING_TIMELINE: TimelineState<never> = {
+  status: "loading",
+  messages: NONE,
+  pending: NONE,
+  hasOlder: false,
+  hasNewer: false,
+  head: 0,
+};
+
 const ClientContext = createContext<Roomlog | undefined>(undefined);
 
 /** Gives the hooks below it their client. Closing the client is up to whoever made it. */
@@ -37,21 +49,24 @@ export function useClient(): Roomlog {
   return client;
 }
 
-/** Any store's value. Stores start work only when listened to, so rendering on a server opens nothing. */
-export function useStore<T>(store: Store<T>): T {
-  return useSyncExternalStore(store.subscribe, store.get, store.get);
+/**
+ * Any store's value. Stores start work only when listened to, so rendering on a server opens nothing.
+ * `onServer` is the value there and during hydration, which must agree however far the browser's client has got.
+ */
+export function useStore<T>(store: Store<T>, onServer?: T): T {
+  return useSyncExternalStore(store.subscribe, store.get, () => onServer ?? store.get());
 }
 
 export function useConnection(): ConnectionState {
-  return useStore(useClient().connection);
+  return useStore(useClient().connection, IDLE);
 }
 
 export function useInbox<Data = unknown>(): InboxState<Data> {
-  return useStore(useClient().inbox) as InboxState<Data>;
+  return useStore(useClient().inbox, LOADING_INBOX) as InboxState<Data>;
 }
 
 export function useOutbox(): readonly OutboxEntry[] {
-  return useStore(useClient().outbox);
+  return useStore(useClient().outbox, NONE);
 }
 
 /** A handle that stays the same object between renders. */
@@ -75,7 +90,7 @@ export function useTimeline<Data = unknown>(
     () => new Timeline(room, { thread, around, pageSize, maxMessages, maxReplay }),
     [room, thread, around, pageSize, maxMessages, maxReplay],
   );
-  const state = useStore(timeline);
+  const state = useStore<TimelineState<Data>>(timeline, LOADING_TIMELINE);
   return useMemo(() => {
     const { loadOlder, loadNewer, jumpTo, jumpToPresent, setFollowing } = timeline;
     return { ...state, loadOlder, loadNewer, jumpTo, jumpToPresent, setFollowing };

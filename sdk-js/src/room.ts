@@ -38,8 +38,8 @@ export interface SendOptions extends WriteOptions {
 /** `before` and `after` are exclusive. With neither, a read gives the newest page. */
 export type PageQuery = { before?: number; after?: number; limit?: number; epoch?: string };
 
-/** Dots would turn into another path in a URL. The server checks the length. */
-const INVALID_NAME = /^\.{0,2}$|[/*\p{Cc}\p{Cs}]/u;
+/** The names that would reach the server as another path or another name. It checks the rest. */
+const INVALID_NAME = /^\.{0,2}$|[/*\ud800-\udfff]/u;
 
 function checkCount(name: string, value: number | undefined): void {
   if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) return;
@@ -90,7 +90,8 @@ export class Room<Data = unknown> {
     let stop: Cancel | undefined;
     connection.start();
     void subscriber.restore().then(() => {
-      stop ??= add();
+      if (!scope.closed) stop ??= add();
+      else if (!stop && scope.closed.code !== "closed") subscriber.end(scope.closed);
     });
     return () => {
       stop ??= () => {};

@@ -14,6 +14,7 @@ import { Transports } from "./transports.js";
 /** How long a connection has to prove itself after the app returns to the foreground. */
 const WAKE_TIMEOUT_MS = 4000;
 const HEARTBEAT_SLACK_MS = 2000;
+const AUTH_TOO_LATE = 4003;
 const FIRST_FINAL_CLOSE_CODE = 4500;
 
 /** What the rest of the client does with the connection. */
@@ -112,7 +113,7 @@ export class Connection {
         attempt.timers.wake = undefined;
       };
       this.send([{ command: { type: "ping" }, done }]);
-      this.#renewLater(attempt);
+      this.#renew(attempt);
     } else if (this.connected) this.reopen(WAKE_TIMEOUT_MS);
     else if (this.#phase.status === "reconnecting") this.reopen();
   }
@@ -224,11 +225,13 @@ export class Connection {
   #renewLater(attempt: Attempt): void {
     if (attempt !== this.#attempt || !this.#tokens.renewable) return;
     attempt.timers.renew?.();
-    attempt.timers.renew = this.#scope.after(this.#tokens.renewAt - Date.now(), () => {
-      // After a failure the link runs on with its old token, and the server ends it when that expires.
-      const again = () => this.#renewLater(attempt);
-      this.reauthenticate().then(again, again);
-    });
+    attempt.timers.renew = this.#scope.after(this.#tokens.renewAt - Date.now(), () => this.#renew(attempt));
+  }
+
+  // After a failure the link runs on with its old token, and the server ends it when that expires.
+  #renew(attempt: Attempt): void {
+    const again = () => this.#renewLater(attempt);
+    this.reauthenticate().then(again, again);
   }
 
   #failAfter(attempt: Attempt, delayMs: number, why: string): Cancel {
@@ -237,7 +240,8 @@ export class Connection {
 
   #fail(attempt: Attempt, error: RoomlogError, closeCode = 0): void {
     if (attempt !== this.#attempt) return;
-    if (closeCode >= FIRST_FINAL_CLOSE_CODE || this.#refusedForGood(attempt, error)) {
+    const tokenUnseen = closeCode === AUTH_TOO_LATE && attempt.token;
+    if (closeCode >= FIRST_FINAL_CLOSE_CODE || (!tokenUnseen && this.#refusedForGood(attempt, error))) {
       this.#scope.close(error);
       return;
     }
@@ -249,8 +253,7 @@ export class Connection {
     const lost = unavailable(error.message);
     if (fallBack && this.#phase.status === "connecting") this.#endAttempt(lost);
     else this.#stop({ status: "reconnecting", error, retryAt: Date.now() + delayMs }, lost);
-    // A listener told of the loss may have disconnected or reconnected already.
-    if (this.#attempt || this.#phase.status === "disconnected") return;
+
     this.#cancelRetry = this.#scope.after(delayMs, () => this.reopen());
   }
 

@@ -60,8 +60,14 @@ export class Tokens {
   }
 
   /** Forgets a token that the server refused, unless a newer one has replaced it. */
-  discard(token = this.#token): void {
+  discard(token: string | undefined): void {
     if (token === this.#token) this.#token = undefined;
+  }
+
+  /** Makes the next `get` ask for a token, since even one that is on its way may predate a change of grants. */
+  async forget(): Promise<void> {
+    await this.#fetching?.catch(() => {});
+    this.#token = undefined;
   }
 
   async #fetch(source: () => Promise<string>): Promise<string> {

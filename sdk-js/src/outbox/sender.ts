@@ -135,7 +135,11 @@ export class Sender implements Outbox {
     if (scope.closed) throw scope.closed;
     const json = encode(write);
     const known = this.#items.get(itemKey({ id, write }));
-    if (known?.entry.status === "pending") return known;
+    if (known?.entry.status === "pending") {
+      // It has a caller now, so it can no longer be left to another client.
+      this.#save(known, { owner: this.#owner });
+      return known;
+    }
     if (
       this.#items.size - this.#failed.size >= config.maxOutboxWrites ||
       this.#chars + json.length > MAX_CHARS

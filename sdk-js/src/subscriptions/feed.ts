@@ -53,11 +53,7 @@ export class Feed implements Topic {
   add(subscriber: Subscriber): Cancel {
     this.#subscribers.add(subscriber);
     this.#host.changed(this);
-    const forget = this.#host.scope.onClose((reason) => {
-      if (this.#subscribers.delete(subscriber) && reason.code !== "closed") subscriber.end(reason);
-    });
     return () => {
-      forget();
       if (this.#subscribers.delete(subscriber) && !this.wanted) this.#host.changed(this);
       this.#host.settled();
     };
@@ -98,6 +94,11 @@ export class Feed implements Topic {
       subscriber.confirmed = false;
       subscriber.lost();
     }
+  }
+
+  closed(reason: RoomlogError): void {
+    if (reason.code !== "closed") this.#end([...this.#subscribers], reason);
+    this.#subscribers.clear();
   }
 
   frame(frame: Frame): void {

@@ -16,7 +16,8 @@ export interface Topic {
   subscribe(): Call;
   frame(frame: Frame): void;
   /** The connection is down. */
-  lost?(): void;
+  lost(): void;
+  closed?(reason: RoomlogError): void;
 }
 
 interface Slot {
@@ -38,6 +39,9 @@ export class Topics {
     this.#config = config;
     this.#scope = scope;
     this.#connection = connection;
+    scope.onClose((reason) => {
+      for (const { topic } of this.#slots.values()) topic.closed?.(reason);
+    });
   }
 
   get(key: string): Topic | undefined {
@@ -59,13 +63,14 @@ export class Topics {
       const slot = this.#slots.get(key);
       if (slot && !slot.topic.wanted) {
         this.#remove(key, slot);
-        // A stream that is opening may have asked for it already, so the key stays marked.
+
         if (link?.send && slot.latest) calls.push({ command: slot.topic.unsubscribe, done() {} });
       } else if (slot && link?.send) calls.push(this.#request(key, slot));
     }
     if (link?.send) this.#connection.send(calls);
     else if (link && this.#changed.size) this.#connection.reopen();
-    if (link || this.#connection.state.get().status === "disconnected") this.#changed.clear();
+    // A stream that is still opening has asked for the old set, so until it is ready the marks stay.
+    if (link) this.#changed.clear();
   });
 
   /** Everything that a new link must ask for. */
@@ -83,7 +88,7 @@ export class Topics {
   }
 
   lost(): void {
-    for (const { topic } of this.#slots.values()) topic.lost?.();
+    for (const { topic } of this.#slots.values()) topic.lost();
   }
 
   #remove(key: string, slot: Slot): void {

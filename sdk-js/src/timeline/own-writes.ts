@@ -4,6 +4,7 @@ import type { Room } from "../room.js";
 import type { Cancel } from "../scope.js";
 import { anticipate } from "./fold.js";
 import type { PendingMessage } from "./types.js";
+import type { MessageWindow } from "./window.js";
 
 const MAX_AWAITED = 1000;
 
@@ -38,12 +39,7 @@ export class OwnWrites<Data> {
   }
 
   /** Lays the writes that are not among the events up to `head` over a window's contents. */
-  overlay(
-    messages: Message<Data>[],
-    root: Message<Data> | undefined,
-    thread: number | undefined,
-    head: number,
-  ) {
+  overlay({ messages, root, thread }: MessageWindow<Data>, head: number) {
     const { client, name } = this.#room;
     this.#acknowledged = this.#acknowledged.filter(({ offset }) => offset > head);
     const entries = [

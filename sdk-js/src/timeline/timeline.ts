@@ -1,13 +1,13 @@
 import type { RoomlogError } from "../errors.js";
-import type { MessagePage, RoomEvent } from "../protocol.js";
+import type { RoomEvent } from "../protocol.js";
 import type { Room } from "../room.js";
 import { backoff, type Cancel } from "../scope.js";
 import { Cell, type Store } from "../store.js";
 import { OwnWrites } from "./own-writes.js";
+import { MAX_PAGE, type Read, Reads } from "./reads.js";
 import type { TimelineOptions, TimelineState } from "./types.js";
 import { MessageWindow } from "./window.js";
 
-const MAX_PAGE = 200;
 const MAX_RETRY_MS = 15_000;
 /** A read that this many events overtake is made again. */
 const MAX_OVERTAKING = 10_000;
@@ -15,8 +15,10 @@ const MAX_OVERTAKING = 10_000;
 type Kind = NonNullable<TimelineState["loading"]>;
 type Progress = Pick<TimelineState, "status" | "loading" | "error" | "caughtUp" | "reset">;
 
-/** Reads pages, and returns what to do with them. The window changes in one step, when all are in. */
-type Read<Data> = () => Promise<{ page: MessagePage<Data>; commit(): void } | undefined>;
+/** Keeps a list the same object while its items are, so that a view of it needn't render again. */
+function reuse<T>(before: readonly T[] | undefined, now: readonly T[]): readonly T[] {
+  return before?.length === now.length && now.every((item, index) => item === before[index]) ? before : now;
+}
 
 /**
  * A room's or a thread's messages, with history joined to live events. It runs while it has a listener,
@@ -28,20 +30,21 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
   readonly get: () => TimelineState<Data>;
   readonly subscribe: (listener: (state: TimelineState<Data>) => void) => () => void;
   readonly #room: Room<Data>;
-  readonly #options: TimelineOptions;
-  readonly #pageSize: number;
+  readonly #maxReplay: number;
   readonly #window: MessageWindow<Data>;
+  readonly #reads: Reads<Data>;
   readonly #own: OwnWrites<Data>;
   readonly #cell: Cell<TimelineState<Data>>;
   readonly #paging = new Map<Kind, Promise<void>>();
+  #state: TimelineState<Data> | undefined;
   #progress: Progress = { status: "loading" };
   /** The last event applied. Unknown until the first page is in. */
   #position: { offset: number; epoch: string | undefined } | undefined;
-  /** The events that arrived during the current read, whose page may be older than they are. */
-  #overtaking: RoomEvent<Data>[] | undefined;
-  #reads: Promise<void> = Promise.resolve();
+  #queue: Promise<void> = Promise.resolve();
+  /** The read under way, and the events that have arrived since it began, which its pages may lack. */
+  #reading: { kind: Kind; overtaking: RoomEvent<Data>[]; outdated?: boolean } | undefined;
   /** A read without which the window is wrong or empty, so it is tried until it works. */
-  #owed: Read<Data> | undefined;
+  #owed: Read | undefined;
   #failures = 0;
   #running = false;
   #following = true;
@@ -49,26 +52,20 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
   #unsubscribe: Cancel | undefined;
 
   constructor(room: Room<Data>, options: TimelineOptions = {}) {
-    const { thread, around, pageSize = 50, maxMessages = 500 } = options;
+    const { thread, around, maxMessages = 500, maxReplay = 5000 } = options;
+    const pageSize = Math.min(options.pageSize ?? 50, MAX_PAGE);
     this.#room = room;
-    this.#options = options;
-    this.#pageSize = Math.min(pageSize, MAX_PAGE);
-    this.#window = new MessageWindow(thread, Math.max(maxMessages, 2 * this.#pageSize));
+    this.#maxReplay = maxReplay;
+    this.#window = new MessageWindow(thread, Math.max(maxMessages, 2 * pageSize));
+    this.#reads = new Reads(this.#window, pageSize, (query) => {
+      this.#update({ loading: this.#reading?.kind });
+      return room.messages({ ...query, epoch: this.#position?.epoch });
+    });
     this.#own = new OwnWrites(room);
-    this.#owed = this.#readWindow(around);
+    this.#owed = this.#reads.around(around);
     this.#cell = new Cell(
       room.scope,
-      () => {
-        const { messages, root, hasOlder, hasNewer } = this.#window;
-        const head = this.#position?.offset ?? 0;
-        return {
-          ...this.#progress,
-          ...this.#own.overlay(messages, root, thread, head),
-          hasOlder,
-          hasNewer,
-          head,
-        };
-      },
+      () => this.#compute(),
       () => this.#start(),
     );
     this.get = this.#cell.get;
@@ -76,34 +73,21 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
   }
 
   /** Adds the page before the oldest message. Calls made while it loads share that load. */
-  readonly loadOlder = (): Promise<void> =>
-    this.#page("older", async () => {
-      const { hasOlder, oldest } = this.#window;
-      if (!hasOlder) return;
-      const page = await this.#fetch({ before: oldest });
-      return { page, commit: () => (oldest ? this.#window.prepend(page) : this.#window.replace(page)) };
-    });
+  readonly loadOlder = (): Promise<void> => this.#page("older", this.#reads.older);
 
   /** Adds the page after the newest message. */
-  readonly loadNewer = (): Promise<void> =>
-    this.#page("newer", async () => {
-      const { hasNewer, newest } = this.#window;
-      if (!hasNewer) return;
-      const page = await this.#fetch({ after: newest ?? 0 });
-      return { page, commit: () => this.#window.append(page) };
-    });
+  readonly loadNewer = (): Promise<void> => this.#page("newer", this.#reads.newer);
 
   /** Brings the message at `offset` into the window, with its neighbours, unless it is there already. */
   readonly jumpTo = (offset: number): Promise<void> =>
-    this.#enqueue("window", async () => {
-      const present = this.#window.messages.some((message) => message.offset === offset);
-      return present ? undefined : this.#readWindow(offset)();
-    });
+    this.#enqueue("window", async () =>
+      this.#window.has(offset) ? undefined : this.#reads.around(offset)(),
+    );
 
   /** Returns to the newest messages. It also starts a timeline in the `error` status again. */
   readonly jumpToPresent = (): Promise<void> =>
     this.#enqueue("window", async () =>
-      this.#position && !this.#window.hasNewer ? undefined : this.#readWindow()(),
+      this.#position && !this.#window.hasNewer ? undefined : this.#reads.present(),
     );
 
   /**
@@ -114,17 +98,31 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
     this.#following = following;
   };
 
+  #compute(): TimelineState<Data> {
+    const { hasOlder, hasNewer } = this.#window;
+    const head = this.#position?.offset ?? 0;
+    const { messages, pending, root } = this.#own.overlay(this.#window, head);
+    this.#state = {
+      ...this.#progress,
+      messages: reuse(this.#state?.messages, messages),
+      pending: reuse(this.#state?.pending, pending),
+      root,
+      hasOlder,
+      hasNewer,
+      head,
+    };
+    return this.#state;
+  }
+
   #start(): Cancel {
-    const { connection } = this.#room.client;
     const stopOwn = this.#own.follow(() => this.#cell.changed());
-    const stopConnection = connection.subscribe(({ status }) => {
-      if (status === "connected" && this.#failures) this.#payOwed();
+    const stopConnection = this.#room.client.connection.subscribe(({ status }) => {
+      if (status === "connected" && this.#failures) this.#owe();
     });
     this.#running = true;
     this.#cell.changed();
-    if (!this.#position) this.#owed ??= this.#readWindow();
     this.#listen();
-    this.#payOwed();
+    this.#owe(this.#position ? undefined : this.#reads.present);
     return () => {
       this.#running = false;
       stopOwn();
@@ -141,24 +139,24 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
       {
         after: position.offset,
         epoch: position.epoch,
-        maxReplay: this.#options.maxReplay ?? 5000,
+        maxReplay: this.#maxReplay,
         onLive: (caughtUp) => caughtUp.resumed && this.#update({ caughtUp }),
         onError: (error) => this.#fail(error),
         onGap: ({ first, reason }) => {
           position.offset = first - 1;
-          this.#update({ reset: { reason } });
-          const atPresent = this.#following && !this.#window.hasNewer;
-          // Appending now would hide the hole.
+          this.#outdate(this.#following && !this.#window.hasNewer ? this.#reads.present : this.#reads.again);
+          // Adding new messages now would hide the hole.
           this.#window.hasNewer = true;
-          this.#owe(atPresent ? this.#readWindow() : this.#reread);
+          this.#update({ reset: { reason } });
         },
       },
       (event) => {
         position.offset = event.offset;
-        if (this.#overtaking && this.#overtaking.length < MAX_OVERTAKING) this.#overtaking.push(event);
+        const reading = this.#reading;
+        if (reading && !reading.outdated) reading.outdated = reading.overtaking.push(event) >= MAX_OVERTAKING;
         this.#apply(event);
         // The erased user's reactions and replies are gone, and no event says from where.
-        if (event.type === "purge") this.#owe(this.#owed ?? this.#reread);
+        if (event.type === "purge") this.#outdate(this.#reads.again);
         this.#cell.changed();
       },
     );
@@ -171,7 +169,7 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
 
   #apply(event: RoomEvent<Data>): void {
     // Sliding during a read of older messages would open a hole between them and the window.
-    const slide = this.#following && this.#progress.loading !== "older";
+    const slide = this.#following && this.#reading?.kind !== "older";
     this.#window.apply(event, this.#room.client.connection.get().user, slide);
   }
 
@@ -180,80 +178,26 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
     this.#stopListening();
     this.#window.clear();
     this.#own.clear();
-    this.#position = this.#overtaking = this.#owed = undefined;
+    this.#position = this.#reading = this.#owed = undefined;
     if (error.code === "epoch_changed" || error.code === "offset_ahead") {
       this.#update({ status: "loading", reset: { reason: error.code } });
-      this.#owe(this.#readWindow());
+      this.#owe(this.#reads.present);
     } else this.#update({ status: "error", error });
   }
 
-  #fetch(query: { before?: number; after?: number; around?: number; limit?: number; thread?: undefined }) {
-    const { thread } = this.#options;
-    return this.#room.messages({ thread, limit: this.#pageSize, epoch: this.#position?.epoch, ...query });
+  /** Neither the window nor the pages on their way can be trusted any more. */
+  #outdate(read: Read): void {
+    if (this.#reading) this.#reading.outdated = true;
+    this.#owe(read);
   }
 
-  /** A thread's root comes first, so that its page has the lowest head and no event is missed for it. */
-  async #fetchRoot(): Promise<MessagePage<Data> | undefined> {
-    const { thread } = this.#options;
-    return thread ? this.#fetch({ thread: undefined, after: thread - 1, limit: 1 }) : undefined;
-  }
-
-  #readWindow(around?: number): Read<Data> {
-    return async () => {
-      const root = await this.#fetchRoot();
-      const page = await this.#fetch({ around });
-      return { page: root ?? page, commit: () => this.#replace(root, [page]) };
-    };
-  }
-
-  /** Reads the window's own messages again, so that the user keeps their place. */
-  readonly #reread: Read<Data> = async () => {
-    const root = await this.#fetchRoot();
-    const pages: MessagePage<Data>[] = [];
-    const { oldest = 1, newest = 0, hasNewer } = this.#window;
-    let after = oldest - 1;
-    for (let more = true; more; ) {
-      const page = await this.#fetch({ after, limit: Math.min(2 * this.#pageSize, MAX_PAGE) });
-      pages.push(page);
-      after = page.messages.at(-1)?.offset ?? Number.POSITIVE_INFINITY;
-      more = page.has_newer && after < (hasNewer ? newest : (pages[0]?.head ?? 0));
-    }
-    return { page: root ?? (pages[0] as MessagePage<Data>), commit: () => this.#replace(root, pages) };
-  };
-
-  #replace(root: MessagePage<Data> | undefined, pages: MessagePage<Data>[]): void {
-    if (root) this.#window.setRoot(root);
-    for (const [index, page] of pages.entries()) {
-      if (index) this.#window.append(page);
-      else this.#window.replace(page);
-    }
-  }
-
-  #owe(read: Read<Data>): void {
-    // A debt that arises during a read is a new one, since that read may be older than its cause.
-    this.#owed = () => read();
-    this.#payOwed();
-  }
-
-  #payOwed(): void {
+  #owe(read?: Read): void {
+    this.#owed ??= read;
     this.#cancelRetry?.();
-    if (!this.#owed || !this.#running) return;
-    void this.#enqueue("window", async () => {
-      const owed = this.#owed;
-      const result = await owed?.();
-      return (
-        result && {
-          page: result.page,
-          commit: () => {
-            result.commit();
-            if (this.#owed === owed) this.#owed = undefined;
-          },
-        }
-      );
-    });
+    if (this.#owed && this.#running) void this.#enqueue("window", async () => this.#owed?.());
   }
 
-  #page(kind: Kind, read: Read<Data>): Promise<void> {
+  #page(kind: Kind, read: Read): Promise<void> {
     const loading =
       this.#paging.get(kind) ?? this.#enqueue(kind, read).then(() => void this.#paging.delete(kind));
     this.#paging.set(kind, loading);
@@ -261,37 +205,31 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
   }
 
   // One read at a time, so that each starts from the window that the last one left.
-  #enqueue(kind: Kind, read: Read<Data>): Promise<void> {
-    this.#reads = this.#reads.then(async () => {
-      this.#update({ loading: kind });
-      try {
-        while (!(await this.#attempt(read)));
-      } catch (error) {
-        this.#readFailed(error as RoomlogError);
-      }
-      this.#overtaking = undefined;
-      this.#update({ loading: undefined });
+  #enqueue(kind: Kind, read: Read): Promise<void> {
+    this.#queue = this.#queue.then(async () => {
+      await this.#load(kind, read).catch((error) => this.#readFailed(error));
+      this.#reading = undefined;
+      if (this.#progress.loading) this.#update({ loading: undefined });
     });
-    return this.#reads;
+    return this.#queue;
   }
 
-  /** Reports false if the read must be made again. */
-  async #attempt(read: Read<Data>): Promise<boolean> {
-    const overtaking: RoomEvent<Data>[] = [];
-    const { reset } = this.#progress;
-    this.#overtaking = overtaking;
-    const result = await read();
-    if (!result || this.#overtaking !== overtaking) return true;
-    if (overtaking.length === MAX_OVERTAKING || reset !== this.#progress.reset) return false;
+  async #load(kind: Kind, read: Read): Promise<void> {
+    const reading = { kind, overtaking: [], outdated: false };
+    this.#reading = reading;
+    const loaded = await read();
+    if (!loaded || this.#reading !== reading) return;
+    if (reading.outdated) return this.#load(kind, read);
 
-    result.commit();
-    for (const event of overtaking) this.#apply(event);
-    if (!this.#position) this.#owed = undefined;
-    this.#position ??= { offset: result.page.head, epoch: result.page.epoch };
-    this.#failures = 0;
-    this.#update({ status: "ready", error: undefined });
+    loaded.commit();
+    for (const event of reading.overtaking) this.#apply(event);
+    this.#position ??= { offset: loaded.head, epoch: loaded.epoch };
+    if (kind === "window") {
+      this.#owed = undefined;
+      this.#failures = 0;
+    }
+    this.#update({ status: "ready", error: undefined, loading: undefined });
     this.#listen();
-    return true;
   }
 
   #readFailed(error: RoomlogError): void {
@@ -304,7 +242,7 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
     if (!this.#owed || !this.#running || !error.retryable) return;
     this.#cancelRetry?.();
     this.#cancelRetry = this.#room.scope.after(backoff(this.#failures++, 1000, MAX_RETRY_MS), () =>
-      this.#payOwed(),
+      this.#owe(),
     );
   }
 

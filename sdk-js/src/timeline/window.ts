@@ -14,18 +14,22 @@ const rowsOf = <Data>({ messages, head }: MessagePage<Data>) =>
 export class MessageWindow<Data> {
   hasOlder = false;
   hasNewer = false;
-  readonly #thread: number | undefined;
-  readonly #capacity: number;
+  readonly thread: number | undefined;
+  readonly capacity: number;
   #rows: Row<Data>[] = [];
   #root: Row<Data> | undefined;
 
   constructor(thread: number | undefined, capacity: number) {
-    this.#thread = thread;
-    this.#capacity = capacity;
+    this.thread = thread;
+    this.capacity = capacity;
   }
 
   get messages(): Message<Data>[] {
     return this.#rows.map(({ message }) => message);
+  }
+
+  get size(): number {
+    return this.#rows.length;
   }
 
   get root(): Message<Data> | undefined {
@@ -40,6 +44,10 @@ export class MessageWindow<Data> {
     return this.#rows.at(-1)?.message.offset;
   }
 
+  has(offset: number): boolean {
+    return !!this.#find(offset);
+  }
+
   clear(): void {
     this.#rows = [];
     this.#root = undefined;
@@ -47,7 +55,7 @@ export class MessageWindow<Data> {
   }
 
   setRoot(page: MessagePage<Data>): void {
-    this.#root = rowsOf(page).find(({ message }) => message.offset === this.#thread);
+    this.#root = rowsOf(page).find(({ message }) => message.offset === this.thread);
   }
 
   replace(page: MessagePage<Data>): void {
@@ -59,7 +67,7 @@ export class MessageWindow<Data> {
   prepend(page: MessagePage<Data>): void {
     this.#rows.unshift(...rowsOf(page));
     this.hasOlder = page.has_older;
-    if (this.#rows.splice(this.#capacity).length) this.hasNewer = true;
+    if (this.#rows.splice(this.capacity).length) this.hasNewer = true;
   }
 
   append(page: MessagePage<Data>): void {
@@ -80,9 +88,9 @@ export class MessageWindow<Data> {
       row.asOf = event.offset;
     }
 
-    if (event.type !== "message" || event.thread !== this.#thread) return;
+    if (event.type !== "message" || event.thread !== this.thread) return;
     if (this.hasNewer || event.offset <= (this.newest ?? 0)) return;
-    if (this.#rows.length >= this.#capacity && !slide) {
+    if (this.#rows.length >= this.capacity && !slide) {
       this.hasNewer = true;
       return;
     }
@@ -91,7 +99,7 @@ export class MessageWindow<Data> {
   }
 
   #dropOldest(): void {
-    if (this.#rows.splice(0, this.#rows.length - this.#capacity).length) this.hasOlder = true;
+    if (this.#rows.splice(0, this.#rows.length - this.capacity).length) this.hasOlder = true;
   }
 
   #find(offset: number | undefined): Row<Data> | undefined {
