@@ -209,12 +209,13 @@ func (b *batcher) commitLoop() {
 		var turns []*Turn
 		err := <-next.stored
 		if err == nil {
-			// While commits fail, the batches behind share one time-out.
-			started := time.Now()
+			deadline := time.Now().Add(commitTimeout)
 			if health.failing {
-				started = next.sealed.Add(commitTimeout / 2)
+				// The batches that waited behind a failure don't each get a time-out of
+				// their own, or the last would hear only after all of them.
+				deadline = next.sealed.Add(commitTimeout)
 			}
-			turns, err = b.engine.commit(next, started.Add(commitTimeout))
+			turns, err = b.engine.commit(next, deadline)
 		}
 		health.report(err)
 		b.finish(next, turns, classify(err))

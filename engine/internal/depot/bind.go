@@ -59,6 +59,9 @@ func (d *Depot) bindWAL(ctx context.Context, s store.Store) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if m != nil && m.Store == meta.MainStore { // under another spelling of its URL
+		return meta.MainStore, nil
+	}
 	if m != nil {
 		return m.Store, d.adopt(ctx, s, m.Store, known)
 	}

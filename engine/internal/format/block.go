@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -31,18 +30,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// The constructors fail only for invalid options.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
-			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
-		return encoder
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
-		return decoder
-	})
-)
+// zstd's constructors fail only for invalid options.
+var decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 
 // AppendWALBlock appends an uncompressed block of records that have no offsets
 // or times yet.
@@ -63,6 +52,7 @@ func AppendWALBlock(object []byte, records []Record) (_ []byte, bodySize int64, 
 type Builder struct {
 	Block
 	LastTime   int64
+	compressor *zstd.Encoder
 	compressed []byte
 }
 
@@ -79,7 +69,11 @@ func (b *Builder) Add(stream int64, r Record) {
 // Flush appends the block to an object, compressed if that helps, and empties
 // the builder.
 func (b *Builder) Flush(object []byte) (_ []byte, checksum uint32) {
-	b.compressed = compressor().EncodeAll(b.Body, b.compressed[:0])
+	if b.compressor == nil {
+		b.compressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(512<<10))
+	}
+	b.compressed = b.compressor.EncodeAll(b.Body, b.compressed[:0])
 	codec, stored := int64(codecZstd), b.compressed
 	if len(stored) >= len(b.Body) {
 		codec, stored = codecNone, b.Body
@@ -123,7 +117,7 @@ func DecodeBlock(data []byte) (_ Block, size int, _ error) {
 	case codecNone:
 	case codecZstd:
 		var err error
-		if b.Body, err = decompressor().DecodeAll(b.Body, make([]byte, 0, bodySize)); err != nil {
+		if b.Body, err = decompressor.DecodeAll(b.Body, make([]byte, 0, bodySize)); err != nil {
 			return Block{}, 0, fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 	default:

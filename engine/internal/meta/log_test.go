@@ -1,0 +1,50 @@
+package meta
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func fullEntry() *Entry {
+	object := Object{ID: 9, Store: MainStore, Name: "wal/x", Size: 300}
+	return &Entry{
+		Object: object, Moved: true, CompactedID: 5, Retired: 2,
+		Notes: []Note{{"rooms", []byte("note")}},
+		Changes: []Change{{Stream: Absent(Name{"rooms", "gone"})}, {
+			Stream: Stream{
+				Name: Name{"rooms", "général"}, ID: 3, First: 2, Head: 8, FirstTime: 100, LastTime: 200,
+				RetainMillis: 1000, RetainCount: 7, State: []byte{1},
+			},
+			Extents:  []Extent{{Stream: 3, First: 7, Last: 8, LastTime: 200, Object: object, Start: 5, Size: 60, BodySize: 49, Checksum: 1 << 31, Skip: []byte{2}}},
+			Erasures: Erasures{{Stream: 3, First: 4, Last: 6, Prefix: []byte("ada"), Generation: 2}},
+		}},
+	}
+}
+
+func TestAnEntryComesBackAsWritten(t *testing.T) {
+	data := fullEntry().Encode()
+	got, err := DecodeEntry(data)
+	if diff := cmp.Diff(fullEntry(), got); diff != "" || err != nil {
+		t.Fatal(diff, err)
+	}
+	for size := range len(data) {
+		if _, err := DecodeEntry(data[:size]); err == nil {
+			t.Errorf("an entry cut to %d bytes was read", size)
+		}
+	}
+}
+
+func FuzzEntry(f *testing.F) {
+	f.Add(fullEntry().Encode())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		entry, err := DecodeEntry(data)
+		if err != nil {
+			return
+		}
+		again, err := DecodeEntry(entry.Encode())
+		if diff := cmp.Diff(entry, again); diff != "" || err != nil {
+			t.Fatal(diff, err)
+		}
+	})
+}
