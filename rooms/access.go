@@ -1,0 +1,125 @@
+package rooms
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/roomlog/roomlog/auth"
+	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/engine/sqldb"
+)
+
+// An access is a caller's standing in a room.
+type access struct {
+	role role
+	// head is the room's head when the role was read, and at least the view's. A
+	// member event after it changes the role, and none up to it does.
+	head int64
+}
+
+var selectAccess = &sqldb.Bulk{
+	SQLite: `SELECT s.id, s.head, coalesce(m.role, 0) FROM streams s
+		LEFT JOIN chat_members m ON m.stream = s.id AND m.member = $2 WHERE s.id = $1`,
+	Postgres: `SELECT i.id, (SELECT head FROM streams WHERE id = i.id),
+			coalesce((SELECT role FROM chat_members WHERE stream = i.id AND member = i.member), 0)
+		FROM unnest($1::bigint[], $2::text[]) AS i (id, member)`,
+}
+
+// access reads the caller's role in each room, with one query at most, and with
+// none if no room has members. Pass the role to require or rightsOf.
+func (s *Service) access(ctx context.Context, claims *auth.Claims, views ...*engine.View) ([]access, error) {
+	var (
+		b      sqldb.Batch
+		stored map[int64]access
+	)
+	add := b.Bulk(selectAccess, func(row sqldb.Row) error {
+		var (
+			id int64
+			a  access
+		)
+		err := row.Scan(&id, &a.head, &a.role)
+		stored[id] = a
+		return err
+	})
+	for _, v := range views {
+		if !claims.Anonymous && decodeState(v.State).members > 0 {
+			add(v.ID, claims.User)
+			if stored == nil {
+				stored = map[int64]access{}
+			}
+		}
+	}
+	if stored != nil {
+		if err := s.engine.DB().Read(ctx, &b); err != nil {
+			return nil, fmt.Errorf("read roles: %w", err)
+		}
+	}
+	found := make([]access, len(views))
+	for i, v := range views {
+		found[i] = stored[v.ID]
+		found[i].head = max(found[i].head, v.Head)
+	}
+	return found, nil
+}
+
+// Admit returns once the node has seen every write that was acknowledged before
+// the call, and refuses claims that have been revoked. The service's own reads
+// and writes see to both.
+func (s *Service) Admit(ctx context.Context, claims *auth.Claims) error {
+	if err := s.engine.Sync(ctx); err != nil {
+		return s.explain(err)
+	}
+	_, err := s.revocations.check(ctx, claims)
+	return s.explain(err)
+}
+
+// checkEpoch refuses an epoch that is given and is not the data set's.
+func (s *Service) checkEpoch(epoch string) error {
+	if epoch != "" && epoch != s.engine.Epoch() {
+		return errorf(CodeEpochChanged, "the data was wiped or restored since that epoch: drop what you hold and start again")
+	}
+	return nil
+}
+
+func errAhead(field string, offset, head int64) error {
+	return errorf(CodeOffsetAhead, "%s is %d, but the room's head is %d", field, offset, head)
+}
+
+// read calls use with an up-to-date view of a room that the caller may read, and
+// again with a newer view if the room was trimmed under it.
+func (s *Service) read(ctx context.Context, claims *auth.Claims, room string, use func(*engine.View, role) error) error {
+	if err := CheckRoom(room); err != nil {
+		return err
+	}
+	if err := s.Admit(ctx, claims); err != nil {
+		return err
+	}
+	return s.explain(s.viewing(ctx, room, func(stream *engine.Stream) error {
+		view := stream.View()
+		found, err := s.access(ctx, claims, view)
+		if err != nil {
+			return err
+		}
+		if err := require(claims, room, found[0].role, auth.Read); err != nil {
+			return err
+		}
+		return use(view, found[0].role)
+	}))
+}
+
+// viewing opens a stream for use, which is called again if it meets a trim.
+func (s *Service) viewing(ctx context.Context, name string, use func(*engine.Stream) error) error {
+	stream, err := s.space.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	const attempts = 5
+	for range attempts {
+		if err = use(stream); !errors.Is(err, engine.ErrTrimmed) {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,102 @@
+// Package rooms is chat on the engine's streams: events, rights, members, read
+// markers and presence. It knows no transport.
+//
+// A write is parsed in parse.go, turned into records in submit.go, and judged
+// inside the engine's commit by rules.go, which also changes the chat tables, so
+// that they never disagree with the log. Event.go turns records back into JSON.
+package rooms
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"io/fs"
+	"log/slog"
+	"sync"
+
+	"github.com/roomlog/roomlog/engine"
+)
+
+const spaceName = "rooms"
+
+//go:embed migrations
+var migrations embed.FS
+
+// Config says how to run a [Service]. The zero value is ready to use.
+type Config struct {
+	Limits Limits
+	// Retention applies to the rooms that have none of their own. The default
+	// keeps everything.
+	Retention engine.Retention
+	// Logger hears of faults whose details are kept from clients. The default is
+	// [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Service is the rooms of one node. It is safe for concurrent use.
+type Service struct {
+	engine *engine.Engine
+	space  *engine.Space
+	limits Limits
+	logger *slog.Logger
+	faults onceASecond
+
+	rates       *writeRates
+	revocations *revocations
+	authors     *knownAuthors
+
+	// life ends when the service is closed.
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// New creates or migrates the chat tables, and starts the service. An engine
+// can have only one. Ctx bounds only the start.
+func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error) {
+	limits, err := config.Limits.complete()
+	if err != nil {
+		return nil, err
+	}
+	scripts, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	if err := e.DB().Migrate(ctx, spaceName, scripts); err != nil {
+		return nil, err
+	}
+	s := &Service{
+		engine:      e,
+		limits:      limits,
+		logger:      cmp.Or(config.Logger, slog.Default()),
+		rates:       newWriteRates(limits),
+		revocations: newRevocations(e.DB()),
+		authors:     newKnownAuthors(),
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.space, err = e.NewSpace(engine.SpaceConfig{
+		Name:      spaceName,
+		NewRules:  s.newRules,
+		Observe:   s.observe,
+		Retention: config.Retention,
+	})
+	if err != nil {
+		s.end()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close stops the service's background work. The engine is the caller's to close.
+func (s *Service) Close() {
+	s.end()
+	s.workers.Wait()
+}
+
+// Limits returns the limits in force, with defaults filled in.
+func (s *Service) Limits() Limits { return s.limits }
+
+// observe is told of every node's commits, in order. It must not block.
+func (s *Service) observe(commit engine.Commit) {
+	s.revocations.observe(commit)
+}
