@@ -1,0 +1,203 @@
+package presence
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/roomlog/roomlog/engine/sqldb"
+)
+
+const (
+	// A node that is further behind another than this reads its seats instead.
+	maxBulletinsBehind = 64
+	roomsPerLoad       = 500
+
+	// otherLiveNode picks rows of presence_nodes by the database's clock. Its
+	// arguments are this node's id and the lifetime.
+	otherLiveNode = "id <> $1 AND seen >= now() - $2::interval"
+)
+
+// A follower reads the other nodes' bulletins while this one has watchers.
+type follower struct {
+	hub     *Hub
+	cursors map[string]int64 // the last bulletin read, for each live node
+}
+
+// A reading is what one snapshot of the database showed.
+type reading struct {
+	heads     map[string]int64 // the last bulletin posted, for each live node
+	bulletins []readBulletin   // in each node's order
+	seats     map[string]map[seat]bool
+}
+
+type readBulletin struct {
+	bulletin
+	node   string
+	posted moment // or a little later, by the time that the queries took
+}
+
+func (f *follower) run(ctx context.Context) {
+	f.hub.loop(ctx, "following presence", f.hub.look, f.hub.config.PollInterval, func(ctx context.Context) error {
+		stale, watched := f.wanted()
+		if !watched {
+			return nil
+		}
+		found, err := f.read(ctx, stale)
+		if err == nil {
+			f.apply(found)
+		}
+		return err
+	})
+}
+
+// wanted returns some rooms to load, and whether any room is watched at all.
+func (f *follower) wanted() (stale []string, watched bool) {
+	h := f.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for r := range h.stale {
+		if stale = append(stale, r.name); len(stale) == roomsPerLoad {
+			break
+		}
+	}
+	return stale, len(h.rooms) > 0
+}
+
+func (f *follower) read(ctx context.Context, stale []string) (*reading, error) {
+	h := f.hub
+	found := &reading{heads: map[string]int64{}, seats: map[string]map[seat]bool{}}
+	var b sqldb.Batch
+	b.Query("SELECT id, seq FROM presence_nodes WHERE "+otherLiveNode, found.scanHead, h.node, h.config.Lifetime)
+
+	nodes := slices.Collect(maps.Keys(f.cursors))
+	cursors := make([]int64, len(nodes))
+	for i, node := range nodes {
+		cursors[i] = f.cursors[node]
+	}
+	b.Query(`SELECT id, clock_timestamp() - posted, body
+		FROM presence_nodes n
+		LEFT JOIN unnest($3::text[], $4::bigint[]) known (id, seq) USING (id)
+		JOIN presence_bulletins b ON b.node = n.id AND b.seq > greatest(known.seq, n.seq - $5)
+		WHERE `+otherLiveNode+` ORDER BY id, b.seq`,
+		func(row sqldb.Row) error { return found.scanBulletin(row, h.now()) },
+		h.node, h.config.Lifetime, nodes, cursors, maxBulletinsBehind)
+
+	if len(stale) > 0 {
+		for _, room := range stale {
+			found.seats[room] = map[seat]bool{}
+		}
+		b.Query(`SELECT room, node, member FROM presence_seats
+			WHERE room = ANY($3) AND (SELECT `+otherLiveNode+` FROM presence_nodes WHERE id = node)`,
+			found.scanSeat, h.node, h.config.Lifetime, stale)
+	}
+	return found, h.config.DB.Read(ctx, &b)
+}
+
+func (found *reading) scanHead(row sqldb.Row) error {
+	var node string
+	var seq int64
+	err := row.Scan(&node, &seq)
+	found.heads[node] = seq
+	return err
+}
+
+func (found *reading) scanBulletin(row sqldb.Row, now moment) error {
+	var (
+		b    readBulletin
+		age  time.Duration
+		body []byte
+	)
+	if err := row.Scan(&b.node, &age, &body); err != nil {
+		return err
+	}
+	// One that cannot be read counts as missed, which the seats make up for.
+	if json.Unmarshal(body, &b.bulletin) == nil &&
+		len(b.Joined.Rooms) == len(b.Joined.Users) && len(b.Left.Rooms) == len(b.Left.Users) {
+		b.posted = now - age
+		found.bulletins = append(found.bulletins, b)
+	}
+	return nil
+}
+
+func (found *reading) scanSeat(row sqldb.Row) error {
+	var room string
+	var s seat
+	if err := row.Scan(&room, &s.node, &s.user); err != nil {
+		return err
+	}
+	found.seats[room][s] = true
+	return nil
+}
+
+func (f *follower) apply(found *reading) {
+	h := f.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+
+	reached := map[string]int64{}
+	for node := range found.heads {
+		reached[node] = f.cursors[node]
+	}
+	for i := range found.bulletins {
+		h.applyBulletin(&found.bulletins[i])
+		reached[found.bulletins[i].node]++
+	}
+	if !maps.Equal(reached, found.heads) {
+		h.distrustRosters()
+	}
+	for node := range f.cursors {
+		if _, live := found.heads[node]; !live {
+			h.dropNode(node)
+		}
+	}
+	f.cursors = found.heads
+
+	// The seats are of the same snapshot, so the next bulletins follow on from them.
+	for name, seats := range found.seats {
+		if r := h.rooms[name]; r != nil && r.roster != nil {
+			r.load(seats)
+		}
+	}
+	if len(h.stale) > 0 {
+		h.look.send()
+	}
+}
+
+func (h *Hub) applyBulletin(b *readBulletin) {
+	move := func(list places, joined bool) {
+		for i, name := range list.Rooms {
+			if r := h.rooms[name]; r != nil && r.roster != nil && r.roster.loaded {
+				r.setSeat(seat{b.node, list.Users[i]}, joined)
+			}
+		}
+	}
+	move(b.Joined, true)
+	move(b.Left, false)
+	for _, s := range b.Signals {
+		if r := h.rooms[s.Room]; r != nil {
+			r.deliver(signal{[]byte(s.Frame), b.posted - s.Waited})
+		}
+	}
+}
+
+// distrustRosters has every roster read again, because bulletins were missed.
+func (h *Hub) distrustRosters() {
+	for _, r := range h.rooms {
+		if r.roster != nil {
+			h.stale[r] = true
+		}
+	}
+}
+
+func (h *Hub) dropNode(node string) {
+	for _, r := range h.rooms {
+		if r.roster != nil {
+			for s := range r.roster.remote {
+				r.setSeat(s, s.node != node)
+			}
+		}
+	}
+}

@@ -1,0 +1,104 @@
+// Package presence keeps what a room has besides its log: who is there, and
+// signals such as typing. None of it reaches the object store.
+//
+// A subscription reads both through a [Watcher]. With a shared database, each
+// node tells the others of its changes in numbered bulletins: outbox.go gathers
+// them, post.go writes them, and follow.go reads those of the other nodes.
+package presence
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"embed"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/roomlog/roomlog/engine/sqldb"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+const topic = "presence"
+
+// Config says how to run a hub. Only DB is required.
+type Config struct {
+	DB     sqldb.DB
+	Logger *slog.Logger
+
+	// Lifetime is how long a silent node's users stay present. Default 30 s.
+	Lifetime time.Duration
+	// PollInterval is how often bulletins are read without a hint. Default 250 ms.
+	PollInterval time.Duration
+}
+
+// A Hub is one node's part in presence and signals. It is safe for concurrent use.
+type Hub struct {
+	config  Config
+	node    string
+	started time.Time
+
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	look    nudge // asks the follower to read now
+
+	mu          sync.Mutex
+	rooms       map[string]*room // those that have a watcher
+	stale       map[*room]bool   // those whose rosters must be read from the database
+	signalBytes int              // kept by all rooms together
+	outbox      *outbox          // nil without a shared database
+}
+
+// Start returns a running hub. Ctx bounds only the start.
+func Start(ctx context.Context, config Config) (*Hub, error) {
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Lifetime = cmp.Or(config.Lifetime, 30*time.Second)
+	config.PollInterval = cmp.Or(config.PollInterval, 250*time.Millisecond)
+	h := &Hub{config: config, node: rand.Text(), started: time.Now(), rooms: map[string]*room{}}
+	if !config.DB.Shared() {
+		return h, nil
+	}
+
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	if err := config.DB.Migrate(ctx, "presence", files); err != nil {
+		return nil, err
+	}
+	h.look, h.stale, h.outbox = newNudge(), map[*room]bool{}, newOutbox()
+	life, stop := context.WithCancel(context.Background())
+	h.stop = stop
+	h.workers.Go(func() { (&poster{hub: h}).run(life) })
+	h.workers.Go(func() { (&follower{hub: h}).run(life) })
+	h.workers.Go(func() { config.DB.Listen(life, topic, h.look.send) })
+	return h, nil
+}
+
+// Close stops the hub and takes its users out of the other nodes' rooms. If that
+// fails, they leave as those of a dead node do.
+func (h *Hub) Close(ctx context.Context) error {
+	if h.outbox == nil {
+		return nil
+	}
+	h.stop()
+	h.workers.Wait()
+
+	var b sqldb.Batch
+	b.Exec("DELETE FROM presence_nodes WHERE id = $1", h.node)
+	if err := h.config.DB.Write(ctx, &b); err != nil {
+		return fmt.Errorf("withdraw from presence: %w", err)
+	}
+	h.config.DB.Notify(topic)
+	return nil
+}
+
+// A moment is a reading of the node's monotonic clock, in a third of the memory
+// of a [time.Time].
+type moment = time.Duration
+
+func (h *Hub) now() moment { return time.Since(h.started) }

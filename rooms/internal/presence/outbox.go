@@ -1,0 +1,110 @@
+package presence
+
+import "time"
+
+const (
+	maxBulletinMoves       = 2000
+	maxBulletinSignalBytes = 512 << 10
+)
+
+// A bulletin is what a node tells the others at one time. It is stored as JSON.
+type bulletin struct {
+	Joined  places         `json:"joined"`
+	Left    places         `json:"left"`
+	Signals []postedSignal `json:"signals"`
+}
+
+// A place is a user in a room.
+type place struct{ room, user string }
+
+// places are kept as columns, which is how SQL takes them.
+type places struct {
+	Rooms []string `json:"rooms,omitempty"`
+	Users []string `json:"users,omitempty"`
+}
+
+type postedSignal struct {
+	Room  string `json:"room"`
+	Frame string `json:"frame"`
+	// Waited is its age when the bulletin was made. Nodes' clocks need not agree.
+	Waited time.Duration `json:"waited_ns"`
+}
+
+// An outbox gathers the next bulletins. The hub's mutex guards it.
+type outbox struct {
+	filled      nudge
+	moves       map[place]bool // true for a join
+	signals     []roomSignal
+	signalBytes int
+}
+
+type roomSignal struct {
+	room string
+	signal
+}
+
+func newOutbox() *outbox { return &outbox{filled: newNudge(), moves: map[place]bool{}} }
+
+// addMove records a join or a leave. They alternate, so a second cancels the
+// first, and the outbox does not grow with churn while the database is away.
+func (o *outbox) addMove(p place, joined bool) {
+	if _, waiting := o.moves[p]; waiting {
+		delete(o.moves, p)
+		return
+	}
+	o.moves[p] = joined
+	o.filled.send()
+}
+
+func (o *outbox) addSignal(room string, s signal) {
+	if o.signalBytes+len(s.frame) <= maxBulletinSignalBytes {
+		o.signalBytes += len(s.frame)
+		o.signals = append(o.signals, roomSignal{room, s})
+		o.filled.send()
+	}
+}
+
+// takeBulletin empties the outbox as far as one bulletin goes. It returns nil
+// if there is nothing to tell.
+func (h *Hub) takeBulletin() *bulletin {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	o := h.outbox
+	if len(o.moves)+len(o.signals) == 0 {
+		return nil
+	}
+	var b bulletin
+	for p, joined := range o.moves {
+		if len(b.Joined.Rooms)+len(b.Left.Rooms) == maxBulletinMoves {
+			o.filled.send()
+			break
+		}
+		list := &b.Left
+		if joined {
+			list = &b.Joined
+		}
+		list.Rooms, list.Users = append(list.Rooms, p.room), append(list.Users, p.user)
+		delete(o.moves, p)
+	}
+	now := h.now()
+	for _, s := range o.signals {
+		b.Signals = append(b.Signals, postedSignal{s.room, string(s.frame), now - s.sent})
+	}
+	o.signals, o.signalBytes = nil, 0
+	return &b
+}
+
+// refillOutbox starts over for a database that knows none of this node's users.
+func (h *Hub) refillOutbox() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	clear(h.outbox.moves)
+	for _, r := range h.rooms {
+		if r.roster != nil {
+			for user := range r.roster.devices {
+				h.outbox.moves[place{r.name, user}] = true
+			}
+		}
+	}
+	h.outbox.filled.send()
+}
