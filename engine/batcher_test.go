@@ -62,8 +62,8 @@ func TestFullBatchesArePutSideBySideAndCommittedInOrder(t *testing.T) {
 		d := onSQLite(t)
 		n := d.start(func(c *engine.Config) { c.PutsPerSecond = 0.001 })
 		delays := make(chan time.Duration, 4)
-		for _, delay := range []time.Duration{400, 300, 200, 100} {
-			delays <- delay * time.Millisecond
+		for _, millis := range []int{400, 300, 200, 100} {
+			delays <- time.Duration(millis) * time.Millisecond
 		}
 		d.store.intercept(func(context.Context, string, string) error {
 			time.Sleep(<-delays)

@@ -217,10 +217,12 @@ func (n *node) collect() {
 	n.compact()
 }
 
-func (d *deployment) count(query string) (n int64) {
+func (d *deployment) count(rows string) int64 { return d.number("SELECT COUNT(*) FROM " + rows) }
+
+func (d *deployment) number(query string) (n int64) {
 	d.t.Helper()
 	var b sqldb.Batch
-	b.Query("SELECT COUNT(*) FROM "+query, sqldb.Into(&n))
+	b.Query(query, sqldb.Into(&n))
 	must(d.t, d.db.Read(d.t.Context(), &b))
 	return n
 }

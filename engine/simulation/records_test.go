@@ -240,7 +240,10 @@ func (r *records) check(n *node) {
 	var gone []string
 	for _, stream := range recordStreams {
 		kept, err := r.read(n, stream, 0, true)
-		r.must(err)
+		if err != nil {
+			r.t.Errorf("read %s: %v", stream, err)
+			continue
+		}
 		if stream == shortStream && len(kept) > shortLength {
 			r.t.Errorf("retention left %d records", len(kept))
 		}

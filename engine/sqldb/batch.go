@@ -67,14 +67,14 @@ func (b *Batch) runnable() []*step {
 type resultRows interface {
 	Row
 	Next() bool
-	Err() error
 }
 
+// scanAll leaves the rows' own error for the caller to check.
 func (s *step) scanAll(rows resultRows) error {
 	for rows.Next() {
 		if err := s.scan(rows); err != nil {
 			return err
 		}
 	}
-	return rows.Err()
+	return nil
 }

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -165,7 +166,7 @@ func (c *sqliteConn) query(text string, s *step, args []any) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(s.scanAll(rows), rows.Close())
+	return cmp.Or(s.scanAll(rows), rows.Err(), rows.Close())
 }
 
 func (c *sqliteConn) prepare(text string) (*sql.Stmt, error) {

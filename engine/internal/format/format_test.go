@@ -72,7 +72,7 @@ func TestEveryFlippedBitAndEveryCutIsNoticed(t *testing.T) {
 			}
 		}
 		block := object[len(NewObject(0)):]
-		for size := range len(block) {
+		for size := range block {
 			if _, _, err := DecodeBlock(block[:size]); !errors.Is(err, ErrDamaged) {
 				t.Errorf("cutting to %d bytes gave %v", size, err)
 			}

@@ -28,7 +28,7 @@ func TestAnEntryComesBackAsWritten(t *testing.T) {
 	if diff := cmp.Diff(fullEntry(), got); diff != "" || err != nil {
 		t.Fatal(diff, err)
 	}
-	for size := range len(data) {
+	for size := range data {
 		if _, err := DecodeEntry(data[:size]); err == nil {
 			t.Errorf("an entry cut to %d bytes was read", size)
 		}
