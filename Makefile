@@ -30,6 +30,7 @@ test: test-go $(if $(NPM),test-js)
 
 test-go: build
 	for module in $(GO_MODULES); do go -C $$module test $(RACE) -count=1 ./... || exit; done
+	go test -count=1 ./engine/simulation -seeds 200 # too many for the race detector
 
 test-js: build node_modules/.package-lock.json
 	npm test
