@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/rooms/internal/presence"
+	"github.com/roomlog/roomlog/rooms/internal/webhook"
 )
 
 const spaceName = "rooms"
@@ -28,6 +30,7 @@ type Config struct {
 	// Retention applies to the rooms that have none of their own. The default
 	// keeps everything.
 	Retention engine.Retention
+	Webhook   Webhook
 	// Logger hears of faults whose details are kept from clients. The default is
 	// [slog.Default].
 	Logger *slog.Logger
@@ -44,6 +47,8 @@ type Service struct {
 	rates       *writeRates
 	revocations *revocations
 	authors     *knownAuthors
+	presence    *presence.Hub
+	webhooks    *webhook.Sender // nil if they are off
 
 	// life ends when the service is closed.
 	life    context.Context
@@ -73,6 +78,12 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 		revocations: newRevocations(e.DB()),
 		authors:     newKnownAuthors(),
 	}
+	if s.webhooks, err = s.newWebhooks(ctx, config.Webhook); err != nil {
+		return nil, err
+	}
+	if s.presence, err = presence.New(ctx, presence.Config{DB: e.DB(), Logger: s.logger}); err != nil {
+		return nil, err
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.space, err = e.NewSpace(engine.SpaceConfig{
 		Name:      spaceName,
@@ -83,6 +94,10 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 	if err != nil {
 		s.end()
 		return nil, err
+	}
+	s.workers.Go(func() { s.presence.Run(s.life) })
+	if s.webhooks != nil {
+		s.workers.Go(func() { s.webhooks.Run(s.life, s.space) })
 	}
 	return s, nil
 }
@@ -99,4 +114,7 @@ func (s *Service) Limits() Limits { return s.limits }
 // observe is told of every node's commits, in order. It must not block.
 func (s *Service) observe(commit engine.Commit) {
 	s.revocations.observe(commit)
+	if s.webhooks != nil {
+		s.webhooks.Observe(commit)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -130,17 +131,24 @@ type unsharedDB struct{ sqldb.DB }
 
 func (unsharedDB) Shared() bool { return false }
 
-func startAlone(t testing.TB) *Hub { return start(t, Config{DB: unsharedDB{}}) }
+func startAlone(t testing.TB) *Hub {
+	h, _ := start(t, Config{DB: unsharedDB{}})
+	return h
+}
 
-func start(t testing.TB, config Config) *Hub {
+func start(t testing.TB, config Config) (_ *Hub, stop func()) {
 	t.Helper()
 	config.Logger = slog.New(slog.DiscardHandler)
-	h, err := Start(t.Context(), config)
+	h, err := New(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = h.Close(context.Background()) }) // the test may have cut it off
-	return h
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { h.Run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	t.Cleanup(stop)
+	return h, stop
 }
 
 // A faultyDB can cut a node off, lose the replies to its writes, and drop its hints.

@@ -15,7 +15,8 @@ import (
 
 type node struct {
 	*Hub
-	db *faultyDB
+	db   *faultyDB
+	stop func()
 }
 
 func startNodes(t *testing.T, url string, n int, config Config) []node {
@@ -23,7 +24,8 @@ func startNodes(t *testing.T, url string, n int, config Config) []node {
 	for i := range nodes {
 		db := openDB(t, url)
 		config.DB = db
-		nodes[i] = node{start(t, config), db}
+		h, stop := start(t, config)
+		nodes[i] = node{h, db, stop}
 	}
 	return nodes
 }
@@ -73,9 +75,7 @@ func TestNodesSharePresenceAndSignals(t *testing.T) {
 			laptop.Close()
 			ada.awaitUsers("ada", "cy")
 
-			if err := b.Close(t.Context()); err != nil {
-				t.Fatal(err)
-			}
+			b.stop()
 			if got, want := list(t, c.Hub, "r"), `{"users":[{"user":"ada"}],"count":1}`; got != want {
 				t.Errorf("after a clean stop the list is %s, want %s", got, want)
 			}

@@ -11,7 +11,6 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"sync"
@@ -23,7 +22,10 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-const topic = "presence"
+const (
+	topic           = "presence"
+	withdrawTimeout = 3 * time.Second
+)
 
 // Config says how to run a hub. Only DB is required.
 type Config struct {
@@ -41,9 +43,6 @@ type Hub struct {
 	config  Config
 	node    string
 	started time.Time
-
-	stop    context.CancelFunc
-	workers sync.WaitGroup
 	look    nudge // asks the follower to read now
 
 	mu          sync.Mutex
@@ -53,8 +52,8 @@ type Hub struct {
 	outbox      *outbox          // nil without a shared database
 }
 
-// Start returns a running hub. Ctx bounds only the start.
-func Start(ctx context.Context, config Config) (*Hub, error) {
+// New creates or migrates the tables, if the database is shared, and returns a hub.
+func New(ctx context.Context, config Config) (*Hub, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.Lifetime = cmp.Or(config.Lifetime, 30*time.Second)
 	config.PollInterval = cmp.Or(config.PollInterval, 250*time.Millisecond)
@@ -71,30 +70,29 @@ func Start(ctx context.Context, config Config) (*Hub, error) {
 		return nil, err
 	}
 	h.look, h.stale, h.outbox = newNudge(), map[*room]bool{}, newOutbox()
-	life, stop := context.WithCancel(context.Background())
-	h.stop = stop
-	h.workers.Go(func() { (&poster{hub: h}).run(life) })
-	h.workers.Go(func() { (&follower{hub: h}).run(life) })
-	h.workers.Go(func() { config.DB.Listen(life, topic, h.look.send) })
 	return h, nil
 }
 
-// Close stops the hub and takes its users out of the other nodes' rooms. If that
-// fails, they leave as those of a dead node do.
-func (h *Hub) Close(ctx context.Context) error {
+// Run keeps in touch with the other nodes until ctx ends, and then takes this
+// node's users out of their rooms.
+func (h *Hub) Run(ctx context.Context) {
 	if h.outbox == nil {
-		return nil
+		return
 	}
-	h.stop()
-	h.workers.Wait()
+	var workers sync.WaitGroup
+	workers.Go(func() { (&poster{hub: h}).run(ctx) })
+	workers.Go(func() { (&follower{hub: h}).run(ctx) })
+	h.config.DB.Listen(ctx, topic, h.look.send)
+	workers.Wait()
 
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTimeout)
+	defer cancel()
 	var b sqldb.Batch
 	b.Exec("DELETE FROM presence_nodes WHERE id = $1", h.node)
 	if err := h.config.DB.Write(ctx, &b); err != nil {
-		return fmt.Errorf("withdraw from presence: %w", err)
+		h.config.Logger.Warn("this node's users stay present until it is found dead", "error", err)
 	}
 	h.config.DB.Notify(topic)
-	return nil
 }
 
 // A moment is a reading of the node's monotonic clock, in a third of the memory

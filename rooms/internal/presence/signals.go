@@ -9,7 +9,7 @@ const (
 	// signalLife is how late a signal may be before it is not worth delivering.
 	signalLife = 5 * time.Second
 
-	maxRoomSignals     = 256
+	maxRoomSignals     = 1024
 	maxNodeSignalBytes = 32 << 20
 )
 

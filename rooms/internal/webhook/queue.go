@@ -1,0 +1,99 @@
+package webhook
+
+import (
+	"slices"
+	"sync"
+)
+
+const maxQueuedRooms = 10_000
+
+// A queue holds the rooms that may have unsent events, longest waiting first. It
+// is only a short cut: what does not fit is found by scanning the database.
+type queue struct {
+	wake chan struct{}
+
+	mu     sync.Mutex
+	open   bool // only while this node sends
+	rooms  []string
+	queued map[string]bool
+	lost   bool // a room may be missing
+}
+
+func newQueue() *queue { return &queue{wake: make(chan struct{}, 1)} }
+
+// reset empties the queue, and says whether it is to take rooms from now on.
+func (q *queue) reset(open bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.open, q.lost, q.rooms, q.queued = open, open, nil, map[string]bool{}
+}
+
+func (q *queue) add(room string) { q.addWithin(maxQueuedRooms, room) }
+
+// addScanned has space of its own, so that busy rooms cannot keep out for ever
+// those that did not fit. The caller first checks hasSpaceForScan.
+func (q *queue) addScanned(room string) { q.addWithin(maxQueuedRooms+roomsPerScan, room) }
+
+func (q *queue) hasSpaceForScan() bool { return q.len() <= maxQueuedRooms }
+
+func (q *queue) addWithin(limit int, room string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case !q.open || q.queued[room]:
+		return
+	case len(q.rooms) >= limit:
+		q.lost = true
+	default:
+		q.rooms, q.queued[room] = append(q.rooms, room), true
+	}
+	q.signal()
+}
+
+// take removes up to n rooms.
+func (q *queue) take(n int) []string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	n = min(n, len(q.rooms))
+	taken := slices.Clone(q.rooms[:n])
+	q.rooms = q.rooms[n:]
+	for _, room := range taken {
+		delete(q.queued, room)
+	}
+	return taken
+}
+
+// loseTrack asks for a scan.
+func (q *queue) loseTrack() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.lost = true
+	q.signal()
+}
+
+// takeLost reports whether a scan is needed, which the caller must then begin.
+func (q *queue) takeLost() (lost bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	lost, q.lost = q.lost, false
+	return lost
+}
+
+func (q *queue) len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.rooms)
+}
+
+func (q *queue) idle() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.rooms) == 0 && !q.lost
+}
+
+func (q *queue) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,133 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http" //nolint:depguard // A client of the application's backend, not a transport for rooms.
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+)
+
+const (
+	minSecretBytes, maxSecretBytes = 24, 64 // as Standard Webhooks has them
+
+	maxAnswerBytes = 64 << 10
+	maxRetryAfter  = 5 * time.Minute
+)
+
+// A receiver is the application's endpoint. Its URL may hold secrets, so no
+// error repeats more of it than the host.
+type receiver struct {
+	url       *url.URL
+	signer    *standardwebhooks.Webhook
+	timeout   time.Duration
+	transport *http.Transport
+}
+
+// Check reports what is wrong with a URL or a secret, without repeating either.
+func Check(rawURL, secret string) error {
+	_, err := newReceiver(rawURL, secret, 0)
+	return err
+}
+
+func newReceiver(rawURL, secret string, timeout time.Duration) (*receiver, error) {
+	target, err := url.Parse(rawURL)
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
+		return nil, errors.New("the webhook URL must be of the form https://HOST/PATH or http://HOST/PATH")
+	}
+	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
+	if err != nil || len(key) < minSecretBytes || len(key) > maxSecretBytes {
+		return nil, fmt.Errorf("the webhook secret must be whsec_ followed by %d to %d bytes in base64: make one with `echo whsec_$(openssl rand -base64 32)`",
+			minSecretBytes, maxSecretBytes)
+	}
+	signer, err := standardwebhooks.NewWebhookRaw(key)
+	if err != nil {
+		return nil, err
+	}
+	return &receiver{target, signer, timeout, &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: timeout, IdleConnTimeout: time.Minute,
+		MaxResponseHeaderBytes: maxAnswerBytes, DisableCompression: true,
+	}}, nil
+}
+
+// A refusal is an answer other than 2xx.
+type refusal struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func (r *refusal) Error() string {
+	if r.status/100 == 3 {
+		return fmt.Sprintf("the receiver answered %d, and redirects are not followed", r.status)
+	}
+	return fmt.Sprintf("the receiver answered %d", r.status)
+}
+
+func (r *refusal) tooLarge() bool { return r.status == http.StatusRequestEntityTooLarge }
+
+func (r *receiver) post(ctx context.Context, id string, body []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	request, err := r.request(ctx, id, body)
+	if err != nil {
+		return err
+	}
+	// An http.Client would follow redirects, and put the URL in its errors.
+	response, err := r.transport.RoundTrip(request)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the receiver did not answer within %v", r.timeout)
+	}
+	if err != nil {
+		return fmt.Errorf("reach the receiver: %w", err)
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, maxAnswerBytes) // to keep the connection
+	if response.StatusCode/100 == 2 {
+		return nil
+	}
+	return &refusal{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+}
+
+func (r *receiver) request(ctx context.Context, id string, body []byte) (*http.Request, error) {
+	now := time.Now()
+	signature, err := r.signer.Sign(id, now, body)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL = r.url
+	if user := r.url.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "Roomlog")
+	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
+	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	// This is not sent. It lets the transport try again at once if the receiver
+	// has just closed the idle connection.
+	request.Header["Idempotency-Key"] = nil
+	return request, nil
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return min(time.Until(date), maxRetryAfter)
+	}
+	return 0
+}
