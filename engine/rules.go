@@ -49,8 +49,15 @@ func (t *Turn) Stored(i int) (Result, bool) {
 
 // Append appends those of the write's records that are not duplicates. Its only
 // error is [ErrPrevMissing]. The results are also what the writer is given.
-func (t *Turn) Append() ([]Result, error) {
-	return t.settle(func(i int) Result { return t.Stream.append(t.pending.slots[i], t.Now) })
+func (t *Turn) Append() ([]Result, error) { return t.AppendTo(t.Stream) }
+
+// AppendTo is like Append, but the records may go to a related stream. Their keys
+// stay with the write's own stream.
+func (t *Turn) AppendTo(d *Draft) ([]Result, error) {
+	return t.settle(func(i int) Result {
+		t.Stream.Create()
+		return d.append(t.pending.slots[i], t.Now)
+	})
 }
 
 // Skip is like Append for a write that would change nothing: it stores no

@@ -110,6 +110,22 @@ func TestASkippedWriteCountsAsPrev(t *testing.T) {
 	})
 }
 
+func TestRecordsCanGoToARelatedStream(t *testing.T) {
+	n := onSQLite(t).start(inline)
+	aside := write("a", "aside")
+	aside.Related = []string{"b"}
+	aside.Intent = func(t *engine.Turn) error {
+		_, err := t.AppendTo(t.Related[0])
+		return err
+	}
+	n.together(write("b", "first"), write("a", "one"), aside, write("a", "aside", "two"), write("b", "last"))
+	for range 2 {
+		n.expect("a", 1, "one", "two")
+		n.expect("b", 1, "first", "aside", "last")
+		n.collect()
+	}
+}
+
 func TestTimeNeverDecreases(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *deployment) {
 		n := d.start()
