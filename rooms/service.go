@@ -47,6 +47,7 @@ type Service struct {
 	rates       *writeRates
 	revocations *revocations
 	authors     *knownAuthors
+	hub         *hub
 	presence    *presence.Hub
 	webhooks    *webhook.Sender // nil if they are off
 
@@ -85,6 +86,7 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 		return nil, err
 	}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.hub = newHub(s)
 	s.space, err = e.NewSpace(engine.SpaceConfig{
 		Name:      spaceName,
 		NewRules:  s.newRules,
@@ -114,6 +116,7 @@ func (s *Service) Limits() Limits { return s.limits }
 // observe is told of every node's commits, in order. It must not block.
 func (s *Service) observe(commit engine.Commit) {
 	s.revocations.observe(commit)
+	s.hub.observe(commit)
 	if s.webhooks != nil {
 		s.webhooks.Observe(commit)
 	}

@@ -1,0 +1,189 @@
+package rooms
+
+import (
+	"time"
+
+	"github.com/roomlog/roomlog/auth"
+)
+
+const (
+	// A session stops taking commands while it is at one of these bounds, so its
+	// transport stops reading.
+	maxInputBytes  = 256 << 10
+	maxOutboxBytes = 256 << 10
+	maxWrites      = 16384
+	maxWriteBytes  = 16 << 20
+
+	// Refused writes and all other commands are slowed down to this rate.
+	chatterPerSecond = 5000
+	chatterBurst     = 25000
+
+	// commandTimeout bounds a command's wait for the database.
+	commandTimeout = 5 * time.Second
+)
+
+var errNoAuth = errorf(CodeUnauthorized, "send an auth command first, or connect with a token")
+
+// Receive takes a message of commands, which the session then owns. It waits only
+// if the client is far ahead of its answers.
+func (s *Session) Receive(message []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.inputBytes >= maxInputBytes && s.ending == 0 {
+		s.space.Wait()
+	}
+	if s.ending != 0 {
+		return
+	}
+	s.input, s.inputBytes = append(s.input, message), s.inputBytes+cap(message)
+	if !s.working {
+		s.working = true
+		go s.work()
+	}
+}
+
+// Refuse tells the client of a message that the transport could not take.
+func (s *Session) Refuse(err error) {
+	s.awaitSpace()
+	s.answer(nil, nil, err)
+}
+
+// work carries out commands in order until there are none. Subscribes that follow
+// one another are done together, even across messages.
+func (s *Session) work() {
+	for messages := s.takeInput(); messages != nil; messages = s.takeInput() {
+		var subscribes []Command
+		finishSubscribes := func() {
+			if len(subscribes) > 0 {
+				s.pace(len(subscribes))
+				s.awaitSpace()
+				s.Subscribe(subscribes, true)
+				subscribes = nil
+			}
+		}
+		for _, message := range messages {
+			commands, _, err := s.hub.service.ParseCommands(message)
+			if err != nil {
+				commands = []Command{{Err: err}}
+			}
+			for i := range commands {
+				if c := &commands[i]; c.Type == typeSubscribe {
+					subscribes = append(subscribes, *c)
+				} else {
+					finishSubscribes()
+					s.carryOut(c, cap(message)/len(commands))
+				}
+			}
+		}
+		finishSubscribes()
+	}
+}
+
+func (s *Session) takeInput() (messages [][]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	messages, s.input, s.inputBytes = s.input, nil, 0
+	s.working = messages != nil
+	s.space.Broadcast()
+	return messages
+}
+
+// awaitSpace waits until another answer may be owed. It returns the claims to act
+// under, and whether commands are still being taken.
+func (s *Session) awaitSpace() (_ *auth.Claims, open bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.ending == 0 && (s.outboxBytes >= maxOutboxBytes || s.writes >= maxWrites || s.writeBytes >= maxWriteBytes) {
+		s.space.Wait()
+	}
+	return s.claims, s.ending == 0
+}
+
+// pace keeps a flood of cheap commands from taking a whole core.
+func (s *Session) pace(commands int) {
+	if claims := s.currentClaims(); claims == nil || !claims.Admin {
+		time.Sleep(s.chatter.ReserveN(time.Now(), min(commands, chatterBurst)).Delay())
+	}
+}
+
+func (s *Session) answer(ref, result []byte, err error) {
+	frame := Answer(ref, result, err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue(frame)
+}
+
+func (s *Session) carryOut(c *Command, bytes int) {
+	claims, open := s.awaitSpace()
+	if c.Err == nil && c.isWrite() && claims != nil {
+		s.submit(c, bytes)
+		return
+	}
+	if !open {
+		return
+	}
+	s.pace(1)
+	switch {
+	case c.Err != nil:
+		s.answer(c.Ref, nil, c.Err)
+	case c.Type == "ping":
+		s.answer(c.Ref, emptyResult, nil)
+	case c.Type == "auth":
+		s.authenticate(c)
+	case claims == nil:
+		s.answer(c.Ref, nil, errNoAuth)
+	case c.Type == "unsubscribe":
+		s.unsubscribe(c)
+	case c.Type == typeSubscribeInbox:
+		s.subscribeInbox(c)
+	default:
+		s.unsubscribeInbox(c)
+	}
+}
+
+func (s *Session) submit(c *Command, bytes int) {
+	s.mu.Lock()
+	claims, refused := s.claims, s.refused
+	if claims == nil {
+		s.mu.Unlock()
+		return
+	}
+	s.writes, s.writeBytes, s.refused = s.writes+1, s.writeBytes+bytes, 0
+	s.mu.Unlock()
+
+	service, ref := s.hub.service, c.Ref
+	service.Submit(service.life, claims, c, func(result []byte, err error) {
+		frame := Answer(ref, result, err)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.writes, s.writeBytes = s.writes-1, s.writeBytes-bytes; err != nil {
+			s.refused++
+		}
+		s.queue(frame)
+	})
+	if refused > 0 {
+		s.pace(refused)
+	}
+}
+
+func (s *Session) authenticate(c *Command) {
+	ctx, cancel := s.hub.waitFor(commandTimeout)
+	defer cancel()
+	claims, err := s.config.Authenticate(ctx, c.Token)
+	if err == nil {
+		err = s.signIn(claims, func() { s.queue(Answer(c.Ref, authResult(claims), nil)) })
+	}
+	if err != nil {
+		if s.answer(c.Ref, nil, err); EndingFor(err) == EndTooMany {
+			s.End(EndTooMany, err)
+		}
+	}
+}
+
+func authResult(claims *auth.Claims) []byte {
+	result := appendString([]byte(`{"user":`), claims.User)
+	if claims.ExpiresAt.IsZero() {
+		return append(result, `,"expires_at":null}`...)
+	}
+	return append(appendNumber(result, `,"expires_at":`, claims.ExpiresAt.UnixMilli()), '}')
+}

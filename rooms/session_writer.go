@@ -1,0 +1,156 @@
+package rooms
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// A write stops gathering events at one of these sizes. The small one is used
+	// while clients that don't read are holding over stalledBytes of buffers.
+	largeWriteBytes = 128 << 10
+	smallWriteBytes = 8 << 10
+	stalledBytes    = 32 << 20
+
+	// minShareBytes is the least that a room may add in its turn.
+	minShareBytes = 4 << 10
+)
+
+var (
+	largeBuffers = bufferPool{target: largeWriteBytes}
+	smallBuffers = bufferPool{target: smallWriteBytes}
+)
+
+// A bufferPool holds buffers that have some room to spare beyond a target size.
+type bufferPool struct {
+	target int
+	pool   sync.Pool
+}
+
+func (p *bufferPool) get() *[]byte {
+	if buffer, ok := p.pool.Get().(*[]byte); ok {
+		return buffer
+	}
+	return new(make([]byte, 0, p.target+p.target/4))
+}
+
+func (p *bufferPool) put(buffer *[]byte) { p.pool.Put(buffer) }
+
+// A readyQueue holds the subscriptions that may have something to send.
+type readyQueue struct {
+	first, last *subscription
+	len         int
+}
+
+func (q *readyQueue) push(sub *subscription) {
+	if q.len++; q.first == nil {
+		q.first = sub
+	} else {
+		q.last.next = sub
+	}
+	q.last, sub.queued = sub, true
+}
+
+func (q *readyQueue) pop() *subscription {
+	sub := q.first
+	if q.first, q.len = sub.next, q.len-1; q.first == nil {
+		q.last = nil
+	}
+	sub.next, sub.queued = nil, false
+	return sub
+}
+
+// queue adds a frame to the outbox. The mutex must be held, as for the next two.
+func (s *Session) queue(frame Frame) {
+	if s.ending == EndGone {
+		return
+	}
+	s.outbox = append(s.outbox, frame)
+	s.outboxBytes += len(frame.JSON)
+	s.startWriter()
+}
+
+// schedule gives a subscription a turn.
+func (s *Session) schedule(sub *subscription) {
+	if sub.active && !sub.queued {
+		s.ready.push(sub)
+		s.startWriter()
+	}
+}
+
+func (s *Session) startWriter() {
+	if !s.writing {
+		s.writing = true
+		go s.write()
+	}
+}
+
+// write sends what is due until nothing is.
+//
+// A subscription's ok enters the outbox as it becomes active, and the answer that
+// ends it as it stops being so. Each round takes the whole outbox and then serves
+// only subscriptions that were ready by then, so events stay between the two.
+func (s *Session) write() {
+	for wrote := false; ; {
+		s.mu.Lock()
+		if wrote {
+			s.wroteAt = time.Now()
+		}
+		closing := s.ending != 0 && (s.writes == 0 || !s.ending.awaitsWrites())
+		if closing && s.farewell != nil {
+			s.queue(Answer(nil, nil, s.farewell))
+		}
+		frames, turns := s.outbox, s.ready.len
+		if !closing && len(frames)+turns == 0 {
+			s.writing = false
+			s.mu.Unlock()
+			return
+		}
+		s.outbox, s.outboxBytes = nil, 0
+		s.space.Broadcast()
+		gone := s.ending == EndGone
+		s.mu.Unlock()
+
+		wrote = !gone && s.send(frames, turns)
+		if closing {
+			s.close()
+			return
+		}
+	}
+}
+
+// send makes one write of the frames, and of what the next subscriptions have.
+func (s *Session) send(frames []Frame, turns int) (wrote bool) {
+	pool := &largeBuffers
+	if s.hub.heldBytes.Load() > stalledBytes {
+		pool = &smallBuffers
+	}
+	buffer := pool.get()
+	defer pool.put(buffer)
+
+	out := *buffer
+	for _, frame := range frames {
+		out = s.transport.AppendFrame(out, frame)
+	}
+	// Events get some room however many answers there are.
+	limit := max(pool.target, len(out)+minShareBytes)
+	for ; turns > 0 && len(out) < limit; turns-- {
+		s.mu.Lock()
+		sub := s.ready.pop()
+		active, claims := sub.active && !sub.waiting, s.claims
+		s.mu.Unlock()
+		if active {
+			out = sub.advance(out, len(out)+max((limit-len(out))/turns, minShareBytes), claims)
+		}
+	}
+	if len(out) == 0 {
+		return false
+	}
+
+	s.hub.heldBytes.Add(int64(cap(out)))
+	defer s.hub.heldBytes.Add(-int64(cap(out)))
+	if err := s.transport.Send(out); err != nil {
+		s.End(EndGone, nil)
+	}
+	return true
+}

@@ -1,0 +1,174 @@
+package rooms
+
+import (
+	"github.com/roomlog/roomlog/auth"
+	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/rooms/internal/presence"
+)
+
+// A subscription is a cursor in a room. It holds no events: one that falls behind
+// costs nothing, and replay and live delivery are the same loop.
+type subscription struct {
+	session *Session
+	feed    *feed
+	watcher *presence.Watcher
+	index   int // among the feed's subscribers
+
+	// These are guarded by the session's mutex.
+	active  bool
+	queued  bool
+	waiting bool // for background work, which owns the fields below meanwhile
+	next    *subscription
+
+	// The rest belongs to the session's writer.
+	after     int64
+	pageAfter int64 // the key of the page that the cursor is in
+	liveAt    int64 // the offset that ends the replay
+	live      bool
+	reader    *engine.Reader // while replaying from storage
+	damage    *Error
+	// deletions and settings are the room's counts of each, as the client knows them.
+	deletions, settings int64
+
+	// The cursor may read as claims, with a role that allows for the member events
+	// up to rightsAt. It heeds later ones as it passes them.
+	claims   *auth.Claims
+	role     role
+	rightsAt int64
+}
+
+func (sub *subscription) wake() {
+	s := sub.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.schedule(sub)
+}
+
+// release gives up what a subscription that is no longer active holds.
+func (sub *subscription) release() {
+	sub.watcher.Close()
+	sub.feed.remove(sub)
+	sub.feed.close()
+}
+
+// advance appends what the subscription is due, until dst has about limit bytes.
+// It never waits for storage.
+func (sub *subscription) advance(dst []byte, limit int, claims *auth.Claims) []byte {
+	room, transport := sub.feed.room, sub.session.transport
+	view := sub.feed.stream.View()
+	switch {
+	case sub.damage != nil:
+		return sub.end(dst, "damaged", sub.damage)
+	case decodeState(view.State).deletions != sub.deletions:
+		return sub.end(dst, "room_deleted", nil)
+	case claims != sub.claims && (claims.Anonymous != sub.claims.Anonymous || !mayRead(claims, room, sub.role)),
+		view.First-1 > max(sub.after, sub.rightsAt): // a gap may hide a member event
+		sub.inBackground(func() error { return sub.checkRights(claims) })
+		return dst
+	case !mayRead(claims, room, sub.role):
+		return sub.end(dst, "forbidden", nil)
+	}
+	sub.claims = claims
+
+	if sub.after < view.First-1 {
+		sub.after = view.First - 1
+		dst = transport.AppendFrame(dst, gapFrame(room, view.First, "retention"))
+	}
+	for {
+		if !sub.live && sub.after >= sub.liveAt {
+			sub.live = true
+			dst = transport.AppendFrame(dst, liveFrame(room, sub.after))
+		}
+		if sub.after >= view.Head {
+			sub.reader = nil
+			break
+		}
+		if len(dst) >= limit {
+			sub.wake()
+			break
+		}
+		p := sub.findPage(view)
+		if p == nil {
+			sub.inBackground(func() error { return sub.load(view) })
+			return dst
+		}
+		run, allowed := sub.take(p, limit-len(dst))
+		if dst = transport.AppendEvents(dst, run); !allowed {
+			return sub.end(dst, "forbidden", nil)
+		}
+	}
+
+	if settings := sub.feed.settings.Load(); settings != sub.settings {
+		sub.settings = settings
+		dst = transport.AppendFrame(dst, settingsFrame(room))
+	}
+	return sub.appendPassing(dst, limit)
+}
+
+func mayRead(claims *auth.Claims, room string, r role) bool {
+	return rightsOf(claims, room, r).Has(auth.Read)
+}
+
+func (sub *subscription) findPage(view *engine.View) *page {
+	pages := sub.session.hub.pages
+	if p, ok := pages.Get(pageKey{view.Revision, sub.pageAfter}); ok && p.last() > sub.after {
+		return p
+	}
+	if sub.reader != nil {
+		// Going through the reader on every miss keeps its read-ahead moving.
+		p, _ := pages.Get(pageKey{view.Revision, sub.after})
+		return p
+	}
+	return sub.feed.pageInMemory(view, sub.after)
+}
+
+// take moves the cursor over the page's next events, and reports whether it may
+// go on. The event that takes a user's right to read is the last that they get.
+func (sub *subscription) take(p *page, bytes int) (_ Run, allowed bool) {
+	run := Run{Room: sub.feed.room, page: p, after: sub.after, last: p.fit(sub.after, bytes)}
+	if !sub.live {
+		run.last = min(run.last, sub.liveAt)
+	}
+	allowed = true
+	for _, change := range p.members {
+		if change.offset <= max(run.after, sub.rightsAt) || change.offset > run.last ||
+			change.member != sub.claims.User || sub.claims.Anonymous {
+			continue
+		}
+		if sub.role = change.role; !mayRead(sub.claims, run.Room, sub.role) {
+			run.last, allowed = change.offset, false
+		}
+	}
+	if sub.after, sub.pageAfter = run.last, p.after; run.last == p.last() {
+		sub.pageAfter = run.last
+	}
+	return run, allowed
+}
+
+// appendPassing appends the signal and presence frames that are due.
+func (sub *subscription) appendPassing(dst []byte, limit int) []byte {
+	for frame := sub.watcher.Next(); frame != nil; frame = sub.watcher.Next() {
+		if dst = sub.session.transport.AppendFrame(dst, Frame{JSON: frame}); len(dst) >= limit {
+			sub.wake()
+			break
+		}
+	}
+	return dst
+}
+
+// end tells the client that the server has ended the subscription.
+func (sub *subscription) end(dst []byte, reason string, cause *Error) []byte {
+	s := sub.session
+	s.mu.Lock()
+	active := sub.active
+	if active {
+		sub.active = false
+		delete(s.subscriptions, sub.feed.room)
+	}
+	s.mu.Unlock()
+	if !active {
+		return dst
+	}
+	sub.release()
+	return s.transport.AppendFrame(dst, unsubscribedFrame(sub.feed.room, reason, cause))
+}

@@ -1,0 +1,43 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/roomlog/roomlog/rooms"
+)
+
+func health(r *request) error {
+	writeJSON(r.writer, http.StatusOK, []byte(`{"status":"ok"}`))
+	return nil
+}
+
+// readiness asks neither the database nor the store, so probes cost nothing.
+func (s *Server) readiness(r *request) error {
+	s.mu.RLock()
+	stopping := s.stopping
+	s.mu.RUnlock()
+	if stopping {
+		return errStopping
+	}
+	if err := s.rooms.Ready(); err != nil {
+		return err
+	}
+	return health(r)
+}
+
+func (s *Server) compact(r *request) ([]byte, error) {
+	if !r.claims.Admin {
+		return nil, refusal(rooms.CodeForbidden, "only an admin token may compact")
+	}
+	if err := s.rooms.Admit(r.Context(), r.claims); err != nil {
+		return nil, err
+	}
+	if err := s.readBody(r); err != nil { // which lifts its deadline
+		return nil, err
+	}
+	err := s.engine.Compact(r.Context())
+	if err != nil && r.Context().Err() == nil {
+		s.logger.Error("compaction failed", "error", err)
+	}
+	return []byte("{}"), err
+}

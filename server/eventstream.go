@@ -1,0 +1,142 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/sse"
+)
+
+const lastEventID = "Last-Event-ID"
+
+// eventSource serves a stream that a browser's EventSource may be reading.
+func (s *Server) eventSource(serve func(*request) error) http.HandlerFunc {
+	return s.handle(func(r *request) (err error) {
+		if r.claims, err = s.verifier.Verify(r.Context(), r.streamToken()); err == nil {
+			err = serve(r)
+		}
+		if told := rooms.AsError(err); told != nil && (told.Code == rooms.CodeUnavailable || told.Code == rooms.CodeRateLimited) {
+			sse.Postpone(r.writer, r.Request, told)
+			return nil
+		}
+		return err
+	})
+}
+
+func (s *Server) followRoom(r *request) error {
+	room := r.path("room")
+	return s.followNamed(r, []string{room}, sse.OffsetCursor(room), "after")
+}
+
+func (s *Server) followRooms(r *request) error {
+	names := slices.Compact(slices.Sorted(slices.Values(r.query["room"])))
+	if len(names) == 0 || len(names) > sse.MaxRooms {
+		r.fail("name 1 to %d rooms, as in ?room=a&room=b; POST /v1/sse takes more", sse.MaxRooms)
+	}
+	return s.followNamed(r, names, sse.OpaqueCursor(s.engine.Epoch(), names), "cursor")
+}
+
+// followNamed serves a stream whose rooms are in its URL, and whose position is
+// in the query parameter from.
+func (s *Server) followNamed(r *request, names []string, cursor *sse.Cursor, from string) error {
+	common := rooms.Command{Type: "subscribe", Epoch: r.query.Get("epoch"), MaxReplay: r.number("max_replay"), Presence: r.flag("presence")}
+	if r.err != nil {
+		return r.err
+	}
+	commands := slices.Repeat([]rooms.Command{common}, len(names))
+	for i, room := range names {
+		commands[i].Room = room
+	}
+	if err := resume(r, from, cursor, commands); err != nil {
+		return err
+	}
+	return s.follow(r, commands, sse.Options{Cursor: cursor, FixedRooms: len(names)})
+}
+
+func (s *Server) followCommands(r *request) (err error) {
+	if r.claims, err = s.verifier.Verify(r.Context(), r.streamToken()); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.err, s.readBody(r)); err != nil {
+		return err
+	}
+	commands, _, err := s.rooms.ParseCommands(r.body)
+	s.budget.Release(r.body) // the stream outlasts it
+	if r.body = nil; err != nil {
+		return err
+	}
+
+	var cursor *sse.Cursor
+	if len(commands) <= sse.MaxRooms {
+		names := make([]string, len(commands))
+		for i := range commands {
+			names[i] = commands[i].Room
+		}
+		cursor = sse.OpaqueCursor(s.engine.Epoch(), slices.DeleteFunc(names, func(name string) bool { return name == "" }))
+		if err := resume(r, "cursor", cursor, commands); err != nil {
+			return err
+		}
+	}
+	return s.follow(r, commands, sse.Options{Cursor: cursor})
+}
+
+// resume starts the subscriptions where an earlier stream left off, if the request
+// says where. An EventSource returns to its first URL, so its header wins.
+func resume(r *request, from string, cursor *sse.Cursor, commands []rooms.Command) error {
+	id := cmp.Or(r.Header.Get(lastEventID), r.query.Get(from))
+	if id == "" {
+		return nil
+	}
+	if err := cursor.Resume(id); errors.Is(err, sse.ErrEpochChanged) {
+		return refusal(rooms.CodeEpochChanged, "%v", err)
+	} else if err != nil {
+		return badRequest("%s or %s: %v", from, lastEventID, err)
+	}
+	for i := range commands {
+		if after := cursor.After(commands[i].Room); after != sse.Unknown {
+			commands[i].After = &after
+		}
+	}
+	return nil
+}
+
+// follow subscribes before the stream begins, since its welcome carries the position.
+func (s *Server) follow(r *request, commands []rooms.Command, options sse.Options) error {
+	options.WriteTimeout = s.patience.write
+	stream := sse.New(r.writer, options)
+	session := s.rooms.NewSession(stream, &s.sessions)
+	err := session.SignIn(r.claims)
+	if err == nil {
+		outcomes := session.Subscribe(commands, options.FixedRooms == 0)
+		for i, outcome := range outcomes {
+			if outcome.Err == nil && options.Cursor != nil {
+				options.Cursor.Move(commands[i].Room, outcome.After)
+			}
+		}
+		if options.FixedRooms > 0 {
+			err = refusalOf(outcomes, r.Header.Get(lastEventID) != "")
+		}
+	}
+	if err != nil {
+		session.End(rooms.EndGone, nil)
+		session.Start()
+		return err
+	}
+	stream.Serve(r.Request, session)
+	return nil
+}
+
+// refusalOf returns why a stream of named rooms can't begin, if it can't. A reader
+// who comes back having lost some of its rooms keeps the others.
+func refusalOf(outcomes []rooms.Outcome, resuming bool) error {
+	resuming = resuming && slices.ContainsFunc(outcomes, func(o rooms.Outcome) bool { return o.Err == nil })
+	for _, o := range outcomes {
+		if o.Err != nil && (!resuming || rooms.AsError(o.Err).Code != rooms.CodeForbidden) {
+			return o.Err
+		}
+	}
+	return nil
+}

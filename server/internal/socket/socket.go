@@ -1,0 +1,189 @@
+// Package socket carries a session over a WebSocket.
+package socket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/intake"
+)
+
+const (
+	// closeTimeout bounds the closing handshake, for which the library allows 10 s.
+	closeTimeout = 2 * time.Second
+	// An oversize message is skipped, unless it is over so many times the limit.
+	skipFactor = 32
+)
+
+var closeCodes = map[rooms.Ending]websocket.StatusCode{
+	rooms.EndStopping:     websocket.StatusGoingAway,
+	rooms.EndUnavailable:  4000,
+	rooms.EndExpired:      4001,
+	rooms.EndUnresponsive: 4002,
+	rooms.EndNoAuth:       4003,
+	rooms.EndTooMany:      4004,
+	rooms.EndUnauthorized: 4500,
+	rooms.EndRevoked:      4501,
+	rooms.EndMisuse:       4502,
+}
+
+// Config is shared by a server's sockets.
+type Config struct {
+	MaxMessageBytes int
+	Budget          *intake.Budget
+	// WriteTimeout is how long the peer may take to accept one message.
+	WriteTimeout time.Duration
+	// DeadTimeout is how long the peer may be silent, though it is pinged.
+	DeadTimeout time.Duration
+}
+
+// A Socket is the [rooms.Transport] of one WebSocket.
+//
+// The library is given no context that can end, since each costs an AfterFunc
+// for every frame. Time limits are deadlines on the wire instead.
+type Socket struct {
+	config  *Config
+	conn    *websocket.Conn
+	wire    wire
+	session *rooms.Session
+
+	heardAt atomic.Int64 // Unix nanoseconds, or notListening
+	pinging atomic.Bool
+}
+
+// notListening says that the silence is the server's doing: it has stopped reading.
+const notListening = 0
+
+// Accept upgrades a request whose origin has been checked. If it can't, it
+// answers the request and returns nil.
+func Accept(w http.ResponseWriter, r *http.Request, config *Config) *Socket {
+	s := &Socket{config: config, wire: wire{writeTimeout: config.WriteTimeout}}
+	conn, err := websocket.Accept(hijacker{w, &s.wire}, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	if err != nil {
+		return nil
+	}
+	conn.SetReadLimit(-1) // the library's limit would end the connection
+	s.conn = conn
+	s.heard()
+	return s
+}
+
+// Serve starts the session and returns. Reading goes on in a new goroutine, so
+// that the request's stack and all that net/http holds for it can be freed.
+func (s *Socket) Serve(session *rooms.Session) {
+	s.session = session
+	session.Start()
+	go s.read()
+}
+
+func (s *Socket) read() {
+	for {
+		kind, message, err := s.conn.Reader(context.Background())
+		if err == nil {
+			err = s.receive(kind, message)
+		}
+		if err != nil {
+			s.session.End(rooms.EndGone, nil)
+			return
+		}
+	}
+}
+
+func (s *Socket) receive(kind websocket.MessageType, message io.Reader) error {
+	text, err := s.config.Budget.Read(message, s.config.MaxMessageBytes)
+	defer s.config.Budget.Release(text)
+	switch {
+	case errors.Is(err, intake.ErrTooLarge), errors.Is(err, intake.ErrBusy):
+		return s.skip(message, err)
+	case err != nil:
+		return err
+	case kind != websocket.MessageText:
+		s.session.End(rooms.EndMisuse, &rooms.Error{Code: rooms.CodeBadRequest, Message: "commands must be sent as text messages"})
+	default:
+		s.heardAt.Store(notListening)
+		s.session.Receive(text)
+		s.heard()
+	}
+	return nil
+}
+
+// skip passes over the rest of a message that can't be held.
+func (s *Socket) skip(message io.Reader, cause error) error {
+	limit := s.config.MaxMessageBytes
+	tooLarge := &rooms.Error{Code: rooms.CodeTooLarge, Message: fmt.Sprintf("a message may hold %d bytes at most", limit)}
+	if errors.Is(cause, intake.ErrBusy) {
+		// Its commands will never be answered, so the client has to start again.
+		s.session.End(rooms.EndUnavailable, &rooms.Error{Code: rooms.CodeUnavailable, Message: cause.Error(), RetryAfter: time.Second})
+	} else if _, err := io.CopyN(io.Discard, message, skipFactor*int64(limit)); errors.Is(err, io.EOF) {
+		s.session.Refuse(tooLarge)
+		return nil
+	} else if err == nil {
+		s.session.End(rooms.EndMisuse, tooLarge)
+	}
+	_, err := io.Copy(io.Discard, message)
+	return err
+}
+
+func (s *Socket) heard() { s.heardAt.Store(time.Now().UnixNano()) }
+
+// AppendFrame begins each element of the array with a comma. Send mends the first.
+func (s *Socket) AppendFrame(dst []byte, frame rooms.Frame) []byte {
+	return append(append(dst, ','), frame.JSON...)
+}
+
+// AppendEvents is one copy, since a run is laid out as AppendFrame would.
+func (s *Socket) AppendEvents(dst []byte, run rooms.Run) []byte {
+	return append(dst, run.Joined()...)
+}
+
+// Send writes the frames as one message.
+func (s *Socket) Send(frames []byte) error {
+	frames[0] = '['
+	s.wire.cork()
+	err := s.conn.Write(context.Background(), websocket.MessageText, append(frames, ']'))
+	return errors.Join(err, s.wire.uncork())
+}
+
+// Alive pings a peer that has been silent for a while, and gives up on one that
+// has stayed so.
+func (s *Socket) Alive() bool {
+	heardAt := s.heardAt.Load()
+	if heardAt == notListening {
+		return true
+	}
+	silence := time.Since(time.Unix(0, heardAt))
+	if silence > s.config.DeadTimeout/3 && s.pinging.CompareAndSwap(false, true) {
+		go s.ping(heardAt)
+	}
+	return silence < s.config.DeadTimeout
+}
+
+// ping waits for the pong, or else for the connection's end.
+func (s *Socket) ping(heardAt int64) {
+	defer s.pinging.Store(false)
+	if s.conn.Ping(context.Background()) == nil {
+		s.heardAt.CompareAndSwap(heardAt, time.Now().UnixNano())
+	}
+}
+
+// Close says why with a close code, if anyone is there to hear it.
+func (s *Socket) Close(why rooms.Ending) {
+	code, ok := closeCodes[why]
+	if !ok {
+		s.conn.CloseNow()
+		return
+	}
+	defer time.AfterFunc(closeTimeout, s.Abort).Stop()
+	_ = s.conn.Close(code, why.String())
+}
+
+// Abort drops the connection.
+func (s *Socket) Abort() { _ = s.wire.Close() }

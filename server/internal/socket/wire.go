@@ -1,0 +1,105 @@
+package socket
+
+import (
+	"bufio"
+	"bytes"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// net/http's own buffers, of 4 KiB each, would be most of an idle connection.
+	readBufferBytes  = 512
+	writeBufferBytes = 16 // holds a frame's header
+
+	tlsRecordBytes = 16 << 10
+)
+
+// A hijacker gives the library a connection with small buffers.
+type hijacker struct {
+	http.ResponseWriter
+	wire *wire
+}
+
+func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	h.wire.Conn = conn
+	if early, _ := buffers.Peek(buffers.Reader.Buffered()); len(early) > 0 {
+		h.wire.early = bytes.Clone(early)
+	}
+	reader, writer := bufio.NewReaderSize(h.wire, readBufferBytes), bufio.NewWriterSize(h.wire, writeBufferBytes)
+	return h.wire, bufio.NewReadWriter(reader, writer), nil
+}
+
+// A wire is the connection beneath the library.
+//
+// The library writes through a bufio.Writer, which sends a message as one full
+// buffer and then the rest. While corked, the wire holds the first piece back and
+// sends both in one system call.
+type wire struct {
+	net.Conn
+	early        []byte // what net/http had read beyond the request
+	writeTimeout time.Duration
+
+	mu     sync.Mutex // control frames are written by other goroutines
+	corked bool
+	held   []byte
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	if len(w.early) == 0 {
+		return w.Conn.Read(p)
+	}
+	n := copy(p, w.early)
+	w.early = w.early[n:]
+	return n, nil
+}
+
+func (w *wire) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.corked && len(p) <= writeBufferBytes {
+		w.held = append(w.held, p...)
+		return len(p), nil
+	}
+	if err := w.flush(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (w *wire) cork() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.corked = true
+}
+
+func (w *wire) uncork() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.corked = false; len(w.held) == 0 {
+		return nil
+	}
+	return w.flush(nil)
+}
+
+// flush sends what is held, and then p.
+func (w *wire) flush(p []byte) error {
+	if err := w.SetWriteDeadline(time.Now().Add(w.writeTimeout)); err != nil {
+		return err
+	}
+	pieces := net.Buffers{w.held, p}
+	if _, gathers := w.Conn.(*net.TCPConn); !gathers {
+		// TLS makes a system call for each record, so the first should be full.
+		n := min(len(p), tlsRecordBytes-len(w.held))
+		pieces[0], pieces[1] = append(w.held, p[:n]...), p[n:]
+	}
+	w.held = w.held[:0]
+	_, err := pieces.WriteTo(w.Conn)
+	return err
+}

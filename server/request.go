@@ -1,0 +1,131 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/roomlog/roomlog/auth"
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/intake"
+)
+
+// A request is one call of the API. Its parameters' first fault is kept in err, so
+// that an endpoint can read them all and check once.
+type request struct {
+	*http.Request
+	writer http.ResponseWriter
+	query  url.Values
+	claims *auth.Claims
+	body   []byte // held against the server's budget
+	err    error
+}
+
+func newRequest(w http.ResponseWriter, r *http.Request) *request {
+	req := &request{Request: r, writer: w}
+	var err error
+	if req.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		req.fail("the query is malformed: percent-encode its values")
+	}
+	return req
+}
+
+func (r *request) fail(format string, args ...any) {
+	r.err = cmp.Or(r.err, badRequest(format, args...))
+}
+
+// path returns a path parameter. Routing is on the escaped path: see escapedPath.
+func (r *request) path(name string) string {
+	value, err := url.PathUnescape(chi.URLParam(r.Request, name))
+	if err != nil {
+		r.fail("%s is not correctly percent-encoded", name)
+	}
+	return value
+}
+
+// number returns a query parameter, or nil if there is none.
+func (r *request) number(name string) *int64 {
+	if !r.query.Has(name) {
+		return nil
+	}
+	return new(r.parseNumber(name, r.query.Get(name), 0))
+}
+
+// positive returns a query parameter, or zero if there is none.
+func (r *request) positive(name string) int64 {
+	if !r.query.Has(name) {
+		return 0
+	}
+	return r.parseNumber(name, r.query.Get(name), 1)
+}
+
+func (r *request) parseNumber(name, text string, least uint64) int64 {
+	const bits = 53 // what JSON numbers hold exactly
+	n, err := strconv.ParseUint(text, 10, bits)
+	if err != nil || n < least {
+		r.fail("%s must be a whole number from %d to %d", name, least, int64(1<<bits-1))
+	}
+	return int64(n)
+}
+
+func (r *request) flag(name string) bool {
+	value := r.query.Get(name)
+	if r.query.Has(name) && value != "true" && value != "false" {
+		r.fail("%s must be true or false", name)
+	}
+	return value == "true"
+}
+
+// bearerToken returns the token of the Authorization header, if there is one.
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "" // such as Basic, which a browser adds for a proxy
+	}
+	return strings.TrimSpace(token)
+}
+
+// streamToken also looks in the query: EventSource and WebSocket can't set headers.
+func (r *request) streamToken() string {
+	return cmp.Or(bearerToken(r.Request), r.query.Get("token"))
+}
+
+// authenticate returns claims that have not been revoked. The rooms' own reads
+// and writes check that themselves, and need only the verifier.
+func (s *Server) authenticate(r *http.Request) (*auth.Claims, error) {
+	claims, err := s.verifier.Verify(r.Context(), bearerToken(r))
+	if err != nil {
+		return nil, err
+	}
+	return claims, s.rooms.Admit(r.Context(), claims)
+}
+
+// readBody fills r.body, whatever the Content-Type.
+func (s *Server) readBody(r *request) error {
+	limit := s.limits.MaxRequestBytes
+	err := intake.ErrTooLarge
+	if r.ContentLength <= int64(limit) {
+		r.body, err = s.budget.Read(r.Body, limit)
+	}
+	switch {
+	case err == nil:
+		// The deadline would go on to end the request's context.
+		_ = http.NewResponseController(r.writer).SetReadDeadline(time.Time{})
+		return nil
+	case errors.Is(err, intake.ErrTooLarge):
+		return refusal(rooms.CodeTooLarge, "the request is over the limit of %d bytes", limit)
+	case errors.Is(err, intake.ErrBusy):
+		return &rooms.Error{Code: rooms.CodeUnavailable, Message: err.Error(), RetryAfter: time.Second}
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return badRequest("the request's body did not arrive within %v", s.patience.body)
+	default:
+		return badRequest("the request's body was cut short")
+	}
+}

@@ -1,0 +1,125 @@
+package server
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/roomlog/roomlog/rooms"
+)
+
+var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
+func (s *Server) routes() *chi.Mux {
+	const (
+		room    = "/v1/rooms/{room}"
+		message = room + "/messages/{offset}"
+	)
+	r := chi.NewRouter()
+	r.Use(escapedPath)
+	r.NotFound(s.handle(notFound))
+	r.MethodNotAllowed(s.handle(func(req *request) error { return wrongMethod(r, req) }))
+
+	r.Get("/healthz", s.handle(health))
+	r.Head("/healthz", s.handle(health))
+	r.Get("/readyz", s.handle(s.readiness))
+	r.Head("/readyz", s.handle(s.readiness))
+
+	r.Get("/v1/ws", s.handle(s.webSocket))
+	r.Get(room+"/sse", s.eventSource(s.followRoom))
+	r.Get("/v1/sse", s.eventSource(s.followRooms))
+	r.Post("/v1/sse", s.handle(s.followCommands))
+
+	r.Get(room+"/events", s.call(s.events))
+	r.Get(room+"/presence", s.call(s.presence))
+
+	r.Post("/v1/commands", s.write(s.commands))
+	r.Post(room+"/messages", s.write(s.publish))
+	r.Patch(message, s.command(rooms.TypeEdit))
+	r.Delete(message, s.command(rooms.TypeDelete))
+	r.Put(message+"/reactions/{emoji}", s.command(rooms.TypeReact))
+	r.Delete(message+"/reactions/{emoji}", s.command(rooms.TypeUnreact))
+	r.Put(room+"/members/{member}", s.command(rooms.TypeSetMember))
+	r.Delete(room+"/members/{member}", s.command(rooms.TypeRemoveMember))
+	r.Put(room, s.command(rooms.TypeSetRoom))
+	r.Delete(room, s.command(rooms.TypeDeleteRoom))
+	r.Put(room+"/read", s.command(rooms.TypeMarkRead))
+	r.Post(room+"/signals", s.command(rooms.TypeSignal))
+
+	r.Post("/v1/admin/users/{user}/revoke", s.command(rooms.TypeRevokeUser))
+	r.Delete("/v1/admin/users/{user}", s.command(rooms.TypeEraseUser))
+	r.Post("/v1/admin/compact", s.call(s.compact))
+	return r
+}
+
+// escapedPath makes chi route on the path as it was sent. Left alone it does so
+// only sometimes, and nobody could tell whether a parameter had been decoded.
+func escapedPath(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if route := chi.RouteContext(r.Context()); route.RoutePath == "" {
+			route.RoutePath = r.URL.EscapedPath()
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// handle answers with the error that serve returns, if any.
+func (s *Server) handle(serve func(*request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		req := newRequest(w, r)
+		defer func() { s.budget.Release(req.body) }()
+		if r.ContentLength != 0 {
+			// Even a body that is refused unread is waited for, by net/http.
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.patience.body))
+		}
+		if err := serve(req); err != nil {
+			s.expectWrite(w)
+			writeError(w, err)
+		}
+	}
+}
+
+// expectWrite bounds the time that a client may take to accept its answer.
+func (s *Server) expectWrite(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.patience.write))
+}
+
+// An endpoint takes a request with claims, and returns the JSON to answer with.
+type endpoint func(*request) ([]byte, error)
+
+func (s *Server) call(serve endpoint) http.HandlerFunc {
+	return s.handle(func(r *request) (err error) {
+		if r.claims, err = s.verifier.Verify(r.Context(), bearerToken(r.Request)); err != nil {
+			return err
+		}
+		answer, err := serve(r)
+		if err == nil {
+			s.expectWrite(r.writer)
+			writeJSON(r.writer, http.StatusOK, answer)
+		}
+		return err
+	})
+}
+
+func notFound(r *request) error {
+	return refusal(rooms.CodeNotFound, "there is no route for %.200q", r.URL.EscapedPath())
+}
+
+func wrongMethod(router *chi.Mux, r *request) error {
+	path := chi.RouteContext(r.Context()).RoutePath
+	if path == "" {
+		path = r.URL.EscapedPath() // chi refuses unknown methods before routing
+	}
+	allowed := strings.Join(slices.DeleteFunc(slices.Clone(methods), func(method string) bool {
+		return !router.Match(chi.NewRouteContext(), method, path)
+	}), ", ")
+	if allowed == "" {
+		return notFound(r)
+	}
+	r.writer.Header().Set("Allow", allowed)
+	writeErrorAs(r.writer, http.StatusMethodNotAllowed, badRequest("this route takes %s, not %.20s", allowed, r.Method))
+	return nil
+}

@@ -1,0 +1,164 @@
+// Package server is Roomlog's HTTP, WebSocket and SSE API, as an [http.Handler].
+//
+// Serve it with no ReadTimeout or WriteTimeout, which would cut streams short. It
+// sets deadlines of its own on each body that it reads and each write.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/roomlog/roomlog/auth"
+	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/intake"
+	"github.com/roomlog/roomlog/server/internal/socket"
+)
+
+// The defaults of [Config].
+const (
+	DefaultHeartbeat       = 15 * time.Second
+	DefaultLongPollTimeout = 25 * time.Second
+)
+
+// stopSpread is the time over which Shutdown closes a thousand connections or more.
+const stopSpread = time.Second
+
+// Config says how to run a server. Only Engine and Verifier are required.
+type Config struct {
+	// Engine is the caller's to close, after [Server.Shutdown].
+	Engine   *engine.Engine
+	Verifier *auth.Verifier
+	Rooms    rooms.Config
+
+	// AllowOrigins are the sites besides the server's own whose pages may use it,
+	// such as "https://app.example.com", "https://*.example.com" or "*".
+	AllowOrigins []string
+	// Heartbeat is the longest that a connection goes without a frame.
+	Heartbeat time.Duration
+	// LongPollTimeout is how long a read of a raw stream waits for news.
+	LongPollTimeout time.Duration
+
+	// Logger hears of faults. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// patience is what the server allows a client.
+type patience struct {
+	auth, body, write, silence time.Duration
+	// heldBytes bounds the large bodies and messages of all clients together.
+	heldBytes int64
+}
+
+var defaultPatience = patience{
+	auth: 10 * time.Second, body: 30 * time.Second, write: 30 * time.Second, silence: 75 * time.Second,
+	heldBytes: 256 << 20,
+}
+
+// A Server is the API of one node.
+type Server struct {
+	engine   *engine.Engine
+	verifier *auth.Verifier
+	rooms    *rooms.Service
+	limits   rooms.Limits
+	logger   *slog.Logger
+	handler  http.Handler
+
+	patience patience
+	budget   *intake.Budget
+	sessions rooms.SessionConfig
+	sockets  socket.Config
+
+	mu       sync.RWMutex
+	stopping bool
+	writes   sync.WaitGroup // requests that have writes in flight
+}
+
+// New creates or migrates the chat tables and returns a server, which must be
+// shut down. An engine can have only one. Ctx bounds only the start.
+func New(ctx context.Context, config Config) (*Server, error) {
+	return newServer(ctx, config, defaultPatience)
+}
+
+func newServer(ctx context.Context, config Config, patience patience) (*Server, error) {
+	if config.Engine == nil || config.Verifier == nil {
+		return nil, errors.New("the server needs both an engine and a verifier")
+	}
+	if config.Heartbeat < 0 || config.LongPollTimeout < 0 {
+		return nil, errors.New("the heartbeat and the long-poll timeout cannot be negative")
+	}
+	allowed, err := parseOrigins(config.AllowOrigins)
+	if err != nil {
+		return nil, err
+	}
+	logger := cmp.Or(config.Logger, slog.Default())
+	config.Rooms.Logger = cmp.Or(config.Rooms.Logger, logger)
+	service, err := rooms.New(ctx, config.Engine, config.Rooms)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &Server{
+		engine: config.Engine, verifier: config.Verifier, rooms: service, limits: service.Limits(),
+		logger: logger, patience: patience,
+	}
+	s.budget = intake.NewBudget(max(patience.heldBytes, 2*int64(s.limits.MaxRequestBytes)))
+	heartbeat := cmp.Or(config.Heartbeat, DefaultHeartbeat)
+	s.sessions = rooms.SessionConfig{Authenticate: s.verifier.Verify, AuthTimeout: patience.auth, Heartbeat: heartbeat}
+	s.sockets = socket.Config{
+		MaxMessageBytes: s.limits.MaxRequestBytes, Budget: s.budget,
+		WriteTimeout: patience.write, DeadTimeout: max(patience.silence, 5*heartbeat),
+	}
+	s.handler = allowed.guard(s.routes())
+	return s, nil
+}
+
+// ServeHTTP serves /v1, /healthz and /readyz.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h := w.Header()
+	h.Set(epochHeader, s.engine.Epoch())
+	h.Set("X-Content-Type-Options", "nosniff")
+	s.handler.ServeHTTP(w, r)
+}
+
+// Shutdown fails /readyz, refuses new writes and connections, answers the writes
+// in flight, and closes every WebSocket and event stream. If ctx ends first, it
+// drops what remains. Call it before [http.Server.Shutdown], which neither ends
+// nor waits for such connections.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.mu.Lock()
+	s.stopping = true
+	s.mu.Unlock()
+	defer s.rooms.Close()
+
+	if err := s.rooms.StopSessions(ctx, stopSpread); err != nil {
+		return err
+	}
+	answered := make(chan struct{})
+	go func() {
+		s.writes.Wait()
+		close(answered)
+	}()
+	select {
+	case <-answered:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// admitWrite counts a request in s.writes, unless the server is stopping.
+func (s *Server) admitWrite() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.stopping {
+		return errStopping
+	}
+	s.writes.Add(1)
+	return nil
+}
