@@ -16,7 +16,7 @@ const minSecretBytes = 32
 // Sign returns an HS256 token that holds the claims. ExpiresAt is required, and
 // IssuedAt is the present unless it is set.
 func Sign(secret []byte, claims Claims) (string, error) {
-	if err := errors.Join(checkSecret(secret), CheckUser(claims.User)); err != nil {
+	if err := errors.Join(CheckSecret(secret), CheckUser(claims.User)); err != nil {
 		return "", err
 	}
 	if claims.ExpiresAt.IsZero() {
@@ -33,7 +33,8 @@ func Sign(secret []byte, claims Claims) (string, error) {
 	return jwt.NewWithClaims(jwt.SigningMethodHS256, encodePayload(claims)).SignedString(secret)
 }
 
-func checkSecret(secret []byte) error {
+// CheckSecret reports why a secret is unfit for HS256, or nil if it is fit.
+func CheckSecret(secret []byte) error {
 	if len(secret) < minSecretBytes {
 		return fmt.Errorf("the JWT secret is %d bytes long and needs %d or more", len(secret), minSecretBytes)
 	}

@@ -65,7 +65,7 @@ type Verifier struct {
 func NewVerifier(ctx context.Context, config Config) (*Verifier, error) {
 	v := &Verifier{issuer: config.Issuer, audience: config.Audience}
 	for _, secret := range config.Secrets {
-		if err := checkSecret(secret); err != nil {
+		if err := CheckSecret(secret); err != nil {
 			return nil, err
 		}
 		v.secrets.Keys = append(v.secrets.Keys, slices.Clone(secret))

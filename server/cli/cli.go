@@ -25,10 +25,12 @@ const (
 )
 
 type commands struct {
-	Token   tokenCommand   `cmd:"" help:"Print a signed token."`
-	Send    sendCommand    `cmd:"" help:"Send a message, or each line of standard input, to a room."`
-	Tail    tailCommand    `cmd:"" help:"Print a room's messages as they arrive."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve         serveCommand         `cmd:"" help:"Run a server. It needs no flags to start."`
+	Token         tokenCommand         `cmd:"" help:"Print a signed token."`
+	Send          sendCommand          `cmd:"" help:"Send a message, or each line of standard input, to a room."`
+	Tail          tailCommand          `cmd:"" help:"Print a room's messages as they arrive."`
+	AcceptRestore acceptRestoreCommand `cmd:"" help:"Let a server start on a database that was restored from a backup."`
+	Version       versionCommand       `cmd:"" help:"Print the version."`
 }
 
 // A console is a command's standard streams.

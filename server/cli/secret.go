@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 )
 
-const secretFile = "jwt-secret"
+const (
+	defaultData = "./data"
+	secretFile  = "jwt-secret"
+)
 
 var errNoSecret = errors.New("no JWT secret")
 
@@ -27,7 +30,7 @@ func (f secretFlags) secret() ([]byte, error) {
 }
 
 func readSecret(folder string) ([]byte, error) {
-	secret, err := os.ReadFile(filepath.Join(folder, secretFile)) //nolint:gosec // The user names the folder.
+	secret, err := os.ReadFile(filepath.Join(folder, secretFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w in %s", errNoSecret, folder)
 	} else if err != nil {

@@ -39,3 +39,15 @@ func (s *size) UnmarshalText(text []byte) error {
 	*s = size(parsed)
 	return nil
 }
+
+// A count is a flag's limit. It can't be 0, which could mean either none or any number.
+type count int
+
+func (c *count) UnmarshalText(text []byte) error {
+	parsed, err := strconv.Atoi(string(text))
+	if err != nil || parsed < 1 {
+		return fmt.Errorf("%q is not a whole number of 1 or more", text)
+	}
+	*c = count(parsed)
+	return nil
+}

@@ -96,7 +96,6 @@ func (c *Client) dial(ctx context.Context) (*conn, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	//nolint:bodyclose // Dial closes the body.
 	socket, response, err := websocket.Dial(ctx, c.URL.JoinPath("v1/ws").String(), &websocket.DialOptions{HTTPClient: httpClient, HTTPHeader: header})
 	if err != nil {
 		return nil, c.explainDial(response, err)

@@ -78,7 +78,7 @@ func texts(lines ...string) (data []string) {
 }
 
 func TestLinesAreStoredOnceAndInOrderThroughFaults(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Seeded, so that a failure repeats.
+	random := rand.New(rand.NewPCG(1, 2))
 	var lines []string
 	for i := range 1000 {
 		lines = append(lines, fmt.Sprint(i, strings.Repeat("x", random.IntN(150))))

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server"
+)
+
+type serviceFlags struct {
+	AllowOrigin     []string `placeholder:"ORIGIN" help:"A site whose pages may use the server, such as https://app.example.com, https://*.example.com or *. Repeatable (default: only the server's own)."`
+	RetentionAge    duration `default:"0" help:"How long a room keeps an event, unless it has a setting of its own. 0 is for ever."`
+	RetentionEvents uint32   `default:"0" help:"How many events a room keeps, unless it has a setting of its own. 0 is all."`
+	Heartbeat       duration `default:"15s" help:"The longest that a connection goes without a frame."`
+	LongPollTimeout duration `default:"25s" help:"How long a read of a raw stream waits for news."`
+	Demo            bool     `help:"Let anyone sign in to the chat app under any name. Never use it with real data."`
+}
+
+type limitFlags struct {
+	MaxDataBytes     size  `default:"64KiB" help:"The size of one message's data."`
+	MaxDataDepth     count `default:"64" help:"The nesting of one message's data."`
+	MaxRequestBytes  size  `default:"1MiB" help:"The size of one request or WebSocket message."`
+	MaxRequestWrites count `default:"1000" help:"The writes in one request or WebSocket message."`
+	MaxAppendBytes   size  `default:"16MiB" help:"The size of one append to a raw stream."`
+	MaxSubscriptions count `default:"2000" help:"The subscriptions on one connection."`
+	MaxConnections   count `default:"100" help:"One user's connections to a node."`
+	WritesPerSecond  count `default:"50" help:"One user's writes a second on a node, in the long run."`
+	WriteBurst       count `default:"1000" help:"The writes that one user may make at once."`
+}
+
+func (f serviceFlags) check() error {
+	if f.Heartbeat == 0 || f.LongPollTimeout == 0 {
+		return errors.New("--heartbeat and --long-poll-timeout must be more than 0")
+	}
+	return nil
+}
+
+func (f limitFlags) check() error {
+	if f.MaxDataBytes >= f.MaxRequestBytes {
+		return errors.New("--max-data-bytes must be less than --max-request-bytes, since a message travels in a request: raise that too")
+	}
+	return nil
+}
+
+func (f serviceFlags) config(limits limitFlags, log *slog.Logger) server.Config {
+	return server.Config{
+		AllowOrigins:    f.AllowOrigin,
+		Heartbeat:       time.Duration(f.Heartbeat),
+		LongPollTimeout: time.Duration(f.LongPollTimeout),
+		Logger:          log,
+		Rooms: rooms.Config{
+			Retention: engine.Retention{MaxAge: time.Duration(f.RetentionAge), MaxRecords: int64(f.RetentionEvents)},
+			Limits: rooms.Limits{
+				MaxDataBytes:     int(limits.MaxDataBytes),
+				MaxDataDepth:     int(limits.MaxDataDepth),
+				MaxRequestBytes:  int(limits.MaxRequestBytes),
+				MaxRequestWrites: int(limits.MaxRequestWrites),
+				MaxAppendBytes:   int(limits.MaxAppendBytes),
+				MaxSubscriptions: int(limits.MaxSubscriptions),
+				MaxConnections:   int(limits.MaxConnections),
+				WritesPerSecond:  int(limits.WritesPerSecond),
+				WriteBurst:       int(limits.WriteBurst),
+			},
+		},
+	}
+}

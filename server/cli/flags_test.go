@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server"
+)
+
+func parseServe(t *testing.T, flags string) *serveCommand {
+	t.Helper()
+	parsed, err := newParser(&console{}).Parse(strings.Fields("serve " + flags))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parsed.Selected().Target.Addr().Interface().(*serveCommand)
+}
+
+func TestManualListsEveryFlagWithItsDefault(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A default in backticks is a value. Other defaults are described in words.
+	documented := map[string]string{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `--([a-z-]+)` \\| (?:`([^`]+)` \\|)?").FindAllStringSubmatch(string(manual), -1) {
+		documented[row[1]] = row[2]
+	}
+	actual := map[string]string{}
+	for _, command := range newParser(&console{}).Model.Children {
+		for _, flag := range command.Flags {
+			if command.Name == "serve" {
+				actual[flag.Name] = flag.Default
+			}
+			variable := "ROOMLOG_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			if len(flag.Envs) != 1 || flag.Envs[0] != variable || flag.Help == "" {
+				t.Errorf("%s --%s has variables %v and help %q", command.Name, flag.Name, flag.Envs, flag.Help)
+			}
+		}
+	}
+	if diff := cmp.Diff(actual, documented); diff != "" {
+		t.Errorf("docs/configuration.md (-flags +manual):\n%s", diff)
+	}
+}
+
+func TestDefaultsAreTheLibrarys(t *testing.T) {
+	c := parseServe(t, "")
+	want := server.Config{
+		Heartbeat: server.DefaultHeartbeat, LongPollTimeout: server.DefaultLongPollTimeout,
+		Rooms: rooms.Config{Limits: rooms.DefaultLimits()},
+	}
+	if diff := cmp.Diff(want, c.Service.config(c.Limits, nil)); diff != "" {
+		t.Error(diff)
+	}
+	if url := "http://" + c.Listen.Listen; url != defaultURL || c.Storage.Data != defaultData {
+		t.Errorf("the server defaults to %s and %s, and its clients to %s and %s", url, c.Storage.Data, defaultURL, defaultData)
+	}
+}
+
+func TestFlagsReachTheirSettings(t *testing.T) {
+	c := parseServe(t, `--max-data-bytes 1 --max-data-depth 2 --max-request-bytes 3 --max-request-writes 4 --max-append-bytes 5KiB
+		--max-subscriptions 6 --max-connections 7 --writes-per-second 8 --write-burst 9 --retention-age 1.5d --retention-events 10
+		--heartbeat 11s --long-poll-timeout 12ms --allow-origin http://a,http://b --allow-origin http://c
+		--put-budget 0.5 --write-queue 1MB --tail-cache 2MiB --block-cache 3GiB --compact-after 4m --gc-grace 5m --erasure-deadline 6h --dedup-window 2d`)
+	wantServer := server.Config{
+		Heartbeat: 11 * time.Second, LongPollTimeout: 12 * time.Millisecond, AllowOrigins: []string{"http://a", "http://b", "http://c"},
+		Rooms: rooms.Config{
+			Retention: engine.Retention{MaxAge: 36 * time.Hour, MaxRecords: 10},
+			Limits: rooms.Limits{
+				MaxDataBytes: 1, MaxDataDepth: 2, MaxRequestBytes: 3, MaxRequestWrites: 4, MaxAppendBytes: 5 << 10,
+				MaxSubscriptions: 6, MaxConnections: 7, WritesPerSecond: 8, WriteBurst: 9,
+			},
+		},
+	}
+	if diff := cmp.Diff(wantServer, c.Service.config(c.Limits, nil)); diff != "" {
+		t.Error(diff)
+	}
+	wantEngine := engine.Config{
+		PutsPerSecond: 0.5, QueueBytes: 1e6, TailCacheBytes: 2 << 20, BlockCacheBytes: 3 << 30,
+		CompactAfter: 4 * time.Minute, GCGrace: 5 * time.Minute, ErasureDeadline: 6 * time.Hour, DedupWindow: 48 * time.Hour,
+	}
+	if diff := cmp.Diff(wantEngine, c.Engine.apply(engine.Config{})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+// The engine takes a zero for "the default", which is not what a user means by it.
+func TestZeroMeansZero(t *testing.T) {
+	got := parseServe(t, "--put-budget 0 --gc-grace 0 --compact-after 0s").Engine.apply(engine.Config{})
+	if got.PutsPerSecond >= 0 || got.GCGrace != time.Millisecond || got.CompactAfter != time.Millisecond {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestGraceFitsAShortErasureDeadline(t *testing.T) {
+	if flags := parseServe(t, "--erasure-deadline 8s").Engine; flags.check() != nil || flags.gcGrace() != 2*time.Second {
+		t.Errorf("got a grace of %v and error %v", flags.gcGrace(), flags.check())
+	}
+	if parseServe(t, "--erasure-deadline 8s --gc-grace 4s").Engine.check() == nil {
+		t.Error("a deadline that can't be met was accepted")
+	}
+}
