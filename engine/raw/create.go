@@ -78,7 +78,7 @@ func (op *creating) decide(r *rules, t *engine.Turn) error {
 		}
 	}
 	if op.branch != nil {
-		if err := r.countForks(t, t.Related[0], +1); err != nil {
+		if err := r.countForks(t.Related[0], +1); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,7 @@ func (r *rules) drop(t *engine.Turn, s *state) error {
 		if i < 0 {
 			return unnamedParent(s.parent.name)
 		}
-		if err := r.countForks(t, t.Related[i], -1); err != nil {
+		if err := r.countForks(t.Related[i], -1); err != nil {
 			return err
 		}
 	}

@@ -111,7 +111,7 @@ func (b *branch) inherit(t *engine.Turn, fork *state) error {
 
 // countForks changes the count of a stream's forks. One that was kept only for
 // them is left to the sweeper, so that no write names more than one ancestor.
-func (r *rules) countForks(t *engine.Turn, d *engine.Draft, change int64) error {
+func (r *rules) countForks(d *engine.Draft, change int64) error {
 	s, err := decodeState(d.Info())
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func (r *rules) countForks(t *engine.Turn, d *engine.Draft, change int64) error 
 	s.forks += change
 	d.SetState(s.encode())
 	if s.forks == 0 && s.deleted {
-		r.deadlines[d.Info().ID] = t.Now
+		r.deadlines[d.Info().ID] = atOnce
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ type operation interface {
 type rules struct {
 	producers map[producerKey]mark
 	advanced  map[producerKey]bool
-	// deadlines says when the sweeper should look at a stream, or unscheduled.
+	// deadlines says when the sweeper should look at a stream.
 	deadlines map[int64]int64
 	dropped   []int64
 }
@@ -25,7 +25,10 @@ type producerKey struct {
 	id     string
 }
 
-const unscheduled = -1
+const (
+	atOnce      = 0
+	unscheduled = -1
+)
 
 func newRules() engine.Rules {
 	return &rules{producers: map[producerKey]mark{}, advanced: map[producerKey]bool{}, deadlines: map[int64]int64{}}

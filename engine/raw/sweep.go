@@ -41,7 +41,7 @@ func (s *Streams) sweepLoop(ctx context.Context) {
 // sweep settles every stream whose deadline has come. Dropping a fork can make
 // its parent due, so it goes on until none is.
 func (s *Streams) sweep(ctx context.Context) error {
-	for now := s.now(); ; now = s.now() {
+	for now := s.now(); ; {
 		names, err := s.dueStreams(ctx, now)
 		if err != nil || len(names) == 0 {
 			return err
@@ -51,7 +51,7 @@ func (s *Streams) sweep(ctx context.Context) error {
 		}
 		var group errgroup.Group
 		for _, name := range names {
-			group.Go(func() error { return s.write(ctx, &engine.Write{Stream: name, Intent: sweeping{}}) })
+			group.Go(func() error { return s.write(ctx, &engine.Write{Stream: name, Intent: sweeping{now}}) })
 		}
 		if err := group.Wait(); err != nil {
 			return err
@@ -70,9 +70,11 @@ func (s *Streams) dueStreams(ctx context.Context, now int64) (names []string, er
 	return names, err
 }
 
-type sweeping struct{}
+type sweeping struct {
+	began int64
+}
 
-func (sweeping) decide(r *rules, t *engine.Turn) error {
+func (op sweeping) decide(r *rules, t *engine.Turn) error {
 	if !t.Stream.Exists() {
 		return nil
 	}
@@ -84,7 +86,7 @@ func (sweeping) decide(r *rules, t *engine.Turn) error {
 		return r.remove(t, &s)
 	case s.lifetime.kind != forever:
 		// Using a stream moves only the deadline in its state, to save a row's write.
-		r.deadlines[t.Stream.Info().ID] = s.deadline
+		r.deadlines[t.Stream.Info().ID] = max(s.deadline, op.began+1)
 	}
 	return nil
 }

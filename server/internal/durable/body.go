@@ -1,0 +1,127 @@
+package durable
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/roomlog/roomlog/engine/raw"
+)
+
+// A transfer holds memory, so after its grace it must keep up a pace. A body of
+// unknown length may be sent as it is made, and gets longer.
+const (
+	transferGrace    = 30 * time.Second
+	streamedGrace    = 5 * time.Minute
+	leastBytesPerSec = 32 << 10
+)
+
+func transferTime(bytes int) time.Duration {
+	return time.Duration(bytes/leastBytesPerSec) * time.Second
+}
+
+// readBody returns the whole body, and its memory's grant to release afterwards.
+func (x *exchange) readBody(place *raw.Place) ([]byte, *grant, error) {
+	if encoding := x.r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return nil, nil, badRequest("a body cannot have a Content-Encoding")
+	}
+	limit, size := x.config.MaxAppendBytes, x.r.ContentLength
+	if size > limit {
+		return nil, nil, x.tooLarge()
+	}
+	if size < 0 {
+		return x.readStreamed(place)
+	}
+	g, err := x.admission.admit(x.r.Context(), size, place)
+	if err != nil {
+		return nil, nil, err
+	}
+	body, ended, err := x.receive(transferGrace).fill(make([]byte, 0, size))
+	if err == nil && (!ended || len(body) < cap(body)) {
+		err = badRequest("the body is not as long as its Content-Length says")
+	}
+	if err != nil {
+		g.release()
+		return nil, nil, err
+	}
+	return body, g, nil
+}
+
+// readStreamed takes a body of unknown length to be small, and if it is not, to
+// be as large as it may be. Asking for more bit by bit could leave every request
+// holding some memory and waiting for the rest.
+func (x *exchange) readStreamed(place *raw.Place) ([]byte, *grant, error) {
+	limit, in := x.config.MaxAppendBytes, x.receive(streamedGrace)
+	var body []byte
+	for _, most := range []int64{min(smallBodyBytes, limit), limit} {
+		g, err := x.admission.admit(x.r.Context(), most, place)
+		if err != nil {
+			return nil, nil, err
+		}
+		ended := false
+		for err == nil && !ended && int64(len(body)) < most {
+			larger := make([]byte, 0, min(max(4*int64(len(body)), leastCharge), most))
+			body, ended, err = in.fill(append(larger, body...))
+		}
+		if ended {
+			g.shrink(int64(cap(body)))
+			return body, g, nil
+		}
+		if g.release(); err != nil {
+			return nil, nil, err
+		}
+	}
+	return nil, nil, x.tooLarge()
+}
+
+func (x *exchange) tooLarge() error {
+	return &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("an append may hold %d bytes at most", x.config.MaxAppendBytes)}
+}
+
+// A reception is the reading of one body.
+type reception struct {
+	x        *exchange
+	graceEnd time.Time
+	deadline time.Time
+	ahead    []byte // read to learn that the body goes on
+}
+
+func (x *exchange) receive(grace time.Duration) *reception {
+	return &reception{x: x, graceEnd: time.Now().Add(grace)}
+}
+
+// fill reads until the buffer is full, and reports whether the body has ended.
+func (in *reception) fill(buffer []byte) (_ []byte, ended bool, err error) {
+	buffer, in.ahead = append(buffer, in.ahead...), nil
+	for err == nil && len(in.ahead) == 0 {
+		// Moving a deadline is dear over HTTP/2, so it is done only when it draws near.
+		if time.Until(in.deadline) < transferGrace/2 {
+			in.deadline = in.graceEnd.Add(transferTime(len(buffer)))
+			in.x.setReadDeadline(in.deadline)
+		}
+		var n int
+		if len(buffer) < cap(buffer) {
+			n, err = in.x.r.Body.Read(buffer[len(buffer):cap(buffer)])
+			buffer = buffer[:len(buffer)+n]
+		} else {
+			var next [1]byte
+			n, err = in.x.r.Body.Read(next[:])
+			in.ahead = next[:n]
+		}
+	}
+	switch {
+	case len(in.ahead) > 0:
+		return buffer, false, nil
+	case errors.Is(err, io.EOF):
+		in.x.setReadDeadline(time.Time{})
+		return buffer, true, nil
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, false, badRequest("the body came too slowly, and nothing was stored")
+	default:
+		return nil, false, badRequest("the body was cut off, and nothing was stored")
+	}
+}
