@@ -17,7 +17,7 @@ var (
 )
 
 // workloads make the uses of the engine that share each world.
-var workloads = []func(*world) workload{newRecords}
+var workloads = []func(*world) workload{newRecords, newRawStreams}
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
