@@ -18,7 +18,7 @@ build: $(and $(NPM),$(wildcard web/package.json),web)
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/roomlog .
 
 run: build
-	bin/roomlog serve $(ARGS)
+	bin/roomlog serve --demo $(ARGS)
 
 web: node_modules/.package-lock.json
 	npm run build

@@ -24,8 +24,9 @@ const (
 		"require-trusted-types-for 'script'"
 )
 
-// Handler serves the app at / and under /chat/, and its files under /assets/. Every other request goes to next.
-// In a binary built without the bundle, the page says how to get the app.
+// Handler serves the app at / and under /chat/, its files under /assets/, and its libraries' licences at
+// /licenses.txt. Every other request goes to next. In a binary built without the bundle, the page says how to
+// get the app.
 func Handler(next http.Handler) http.Handler {
 	return handler(embedded, next)
 }
@@ -41,6 +42,8 @@ func handler(files fs.FS, next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		case path == "/" || strings.HasPrefix(path, "/chat/"):
 			serve(w, r, files, page, "no-store")
+		case path == "/licenses.txt" && isFile(files, bundle+path):
+			serve(w, r, files, bundle+path, "no-store")
 		case strings.HasPrefix(path, "/assets/") && isFile(files, bundle+path):
 			// An asset's name holds a hash of its content.
 			serve(w, r, files, bundle+path, "public, max-age=31536000, immutable")

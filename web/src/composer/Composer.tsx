@@ -1,0 +1,60 @@
+import type { RoomlogError } from "@roomlog/client";
+import type { KeyboardEvent } from "react";
+import { useChat } from "../conversation/chat";
+import { findMentions } from "../markdown/parse";
+import { toastError } from "../ui/Toasts";
+import { Editor } from "./Editor";
+import { Typists } from "./Typists";
+import { useDraft } from "./useDraft";
+
+interface Props {
+  label: string;
+  thread?: number;
+  onSend(): void;
+  onEditLast(): void;
+}
+
+export function Composer({ label, thread, onSend, onEditLast }: Props) {
+  const { room, people } = useChat();
+  const [draft, setDraft] = useDraft(`${room.name}/${thread ?? ""}`);
+
+  function change(text: string) {
+    setDraft(text);
+    if (text) room.typing({ thread });
+  }
+
+  function send(text: string) {
+    const mentions = findMentions(text, people);
+    setDraft("");
+    onSend();
+    room
+      .send({ text }, { thread, mentions: mentions.length ? mentions : undefined })
+      .catch((error: RoomlogError) => {
+        // Any other failure leaves the message in the timeline, with a button to retry.
+        if (error.code !== "outbox_full") return;
+        setDraft(text);
+        toastError(error);
+      });
+  }
+
+  function editLast(event: KeyboardEvent) {
+    if (event.key !== "ArrowUp" || event.altKey || draft) return;
+    event.preventDefault();
+    onEditLast();
+  }
+
+  return (
+    <div className="composer">
+      <Editor
+        label={label}
+        submitLabel="Send"
+        value={draft}
+        people={people}
+        onChange={change}
+        onSubmit={send}
+        onKeyDown={editLast}
+      />
+      <Typists room={room.name} thread={thread} />
+    </div>
+  );
+}

@@ -1,0 +1,47 @@
+import { useClient, useConnection, useOutbox } from "@roomlog/client/react";
+import type { TimelineState } from "@roomlog/client/timeline";
+import { CircleCheck, Unplug } from "lucide-react";
+import { useEffect, useState } from "react";
+import { count } from "../lib/text";
+
+const SHOWN_MS = 10_000;
+
+/** Says that the connection is down, and once it is back, what was replayed. */
+export function ConnectionBanner({ caughtUp }: Pick<TimelineState, "caughtUp">) {
+  const { status } = useConnection();
+  const [dismissed, setDismissed] = useState<typeof caughtUp>();
+  const connected = status === "connected";
+  useEffect(() => {
+    const timer = setTimeout(setDismissed, connected ? SHOWN_MS : 0, caughtUp);
+    return () => clearTimeout(timer);
+  }, [caughtUp, connected]);
+
+  return (
+    <div role="status">
+      {!connected && <Offline byChoice={status === "disconnected"} />}
+      {connected && caughtUp && caughtUp !== dismissed && (
+        <p className="banner" data-tone="good">
+          <CircleCheck size={16} />
+          {caughtUp.messages
+            ? `Caught up on ${count(caughtUp.messages, "message")} from offset ${caughtUp.from}`
+            : `Resumed from offset ${caughtUp.from}, with no new messages`}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Offline({ byChoice }: { byChoice: boolean }) {
+  const client = useClient();
+  const queued = useOutbox().filter(({ write, status }) => write.type === "publish" && status === "pending");
+  return (
+    <p className="banner" data-tone="warning">
+      <Unplug size={16} />
+      {byChoice ? "You're offline." : "Reconnecting…"}{" "}
+      {queued.length ? `${count(queued.length, "message")} queued.` : "What you send will be queued."}
+      <button type="button" className="link-button" onClick={() => client.connect()}>
+        {byChoice ? "Reconnect" : "Try now"}
+      </button>
+    </p>
+  );
+}

@@ -1,0 +1,51 @@
+import type { Message } from "@roomlog/client";
+import { useRef } from "react";
+import { Editor } from "../composer/Editor";
+import { useDraft } from "../composer/useDraft";
+import { toastError } from "../ui/Toasts";
+import { textOf, useChat } from "./chat";
+
+/** An edit can't change who was mentioned, so it offers nobody. */
+const NOBODY: string[] = [];
+
+export function MessageEditor({ message, onDone }: { message: Message; onDone(): void }) {
+  const { room } = useChat();
+  const ref = useRef<HTMLDivElement>(null);
+  const original = textOf(message.data);
+  const [draft, setDraft] = useDraft(`${room.name}/edit/${message.offset}`, original);
+
+  function finish() {
+    ref.current?.closest(".column")?.querySelector<HTMLElement>(".composer textarea")?.focus();
+    setDraft("");
+    onDone();
+  }
+
+  function save(text: string) {
+    if (text !== original) room.edit(message.offset, { text }).catch(toastError);
+    finish();
+  }
+
+  return (
+    <div ref={ref} className="message-editor">
+      <Editor
+        label="Edit message"
+        submitLabel="Save"
+        value={draft}
+        people={NOBODY}
+        onChange={setDraft}
+        onSubmit={save}
+        onKeyDown={(event) => {
+          if (event.key !== "Escape") return;
+          event.preventDefault();
+          finish();
+        }}
+      />
+      <small>
+        Enter to save, Esc to{" "}
+        <button type="button" className="link-button" onClick={finish}>
+          cancel
+        </button>
+      </small>
+    </div>
+  );
+}

@@ -1,0 +1,108 @@
+import "./message.css";
+import type { Message } from "@roomlog/client";
+import type { PendingMessage } from "@roomlog/client/timeline";
+import { ChevronRight, MessageSquareText } from "lucide-react";
+import { type KeyboardEvent, memo, useRef, useState } from "react";
+import { isPerson, nameOf } from "../lib/names";
+import { count } from "../lib/text";
+import { formatClock, formatMoment } from "../lib/time";
+import { Markdown } from "../markdown/Markdown";
+import { useSession } from "../session/session";
+import { Avatar, hueOf } from "../ui/Avatar";
+import { textOf, useChat } from "./chat";
+import { Delivery } from "./Delivery";
+import { MessageActions } from "./MessageActions";
+import { MessageEditor } from "./MessageEditor";
+import { Reactions } from "./Reactions";
+
+interface Props {
+  message: Message;
+  pending?: PendingMessage;
+  startsGroup: boolean;
+  /** Whether it is shown at the top of its own thread. */
+  isRoot?: boolean;
+  linked?: boolean;
+  editing: boolean;
+  onEdit(offset: number | undefined): void;
+}
+
+export const MessageView = memo(function MessageView(props: Props) {
+  const { message, pending, startsGroup, isRoot, linked, editing, onEdit } = props;
+  const { user, ts, offset, deleted, mentions } = message;
+  const { me } = useSession();
+  const ref = useRef<HTMLElement>(null);
+  // The actions are built only for a message that the user has reached, which keeps scrolling cheap.
+  const [reached, setReached] = useState(false);
+  const time = (
+    <time dateTime={new Date(ts).toISOString()} title={formatMoment(ts)}>
+      {formatClock(ts)}
+    </time>
+  );
+
+  function pressShortcut(event: KeyboardEvent) {
+    if (event.target !== ref.current || event.ctrlKey || event.metaKey || event.altKey) return;
+    const button = ref.current?.querySelector<HTMLElement>(
+      `[aria-keyshortcuts="${CSS.escape(event.key)}" i]`,
+    );
+    if (button) event.preventDefault();
+    button?.click();
+  }
+
+  return (
+    <article
+      ref={ref}
+      className="message"
+      tabIndex={-1}
+      data-offset={offset || undefined}
+      data-starts-group={startsGroup}
+      data-mentioned={mentions?.includes(me)}
+      data-linked={linked}
+      data-status={pending?.status}
+      onPointerEnter={() => setReached(true)}
+      onFocus={() => setReached(true)}
+      onKeyDown={pressShortcut}
+    >
+      <div className="message-gutter">{startsGroup ? <Avatar user={user} /> : time}</div>
+      <div className="message-main">
+        <header className={startsGroup ? undefined : "visually-hidden"}>
+          <bdi className="author" style={hueOf(user)}>
+            {nameOf(user)}
+          </bdi>
+          {!isPerson(user) && <span className="tag">App</span>}
+          {startsGroup && time}
+        </header>
+        {deleted ? (
+          <p className="message-deleted">This message was deleted.</p>
+        ) : editing ? (
+          <MessageEditor message={message} onDone={() => onEdit(undefined)} />
+        ) : (
+          <div className="message-text">
+            <Markdown text={textOf(message.data)} mentions={mentions} />
+            {message.edited_at && <small title={formatMoment(message.edited_at)}>(edited)</small>}
+          </div>
+        )}
+        {pending && <Delivery pending={pending} />}
+        {message.reactions.length > 0 && <Reactions message={message} />}
+        {message.replies > 0 && !isRoot && <ThreadLink message={message} />}
+      </div>
+      {reached && !pending && !deleted && !editing && (
+        <MessageActions
+          message={message}
+          canThread={!isRoot && !message.thread}
+          onEdit={() => onEdit(offset)}
+        />
+      )}
+    </article>
+  );
+});
+
+function ThreadLink({ message }: { message: Message }) {
+  const { openThread } = useChat();
+  return (
+    <button type="button" className="thread-link" onClick={() => openThread(message.offset)}>
+      <MessageSquareText size={15} />
+      {count(message.replies, "reply", "replies")}
+      <ChevronRight size={15} />
+    </button>
+  );
+}

@@ -1,0 +1,78 @@
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { useCallback, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import type { Row } from "./rows";
+import type { History } from "./useHistory";
+
+/** The next page is read when the end of the list is this near. */
+const READ_AHEAD_PX = 1200;
+const AT_END_PX = 12;
+
+function landingIndex(rows: readonly Row[], at: History["landing"]["at"]): number {
+  if (at === "present") return -1;
+  return rows.findIndex(({ message, startsUnread }) =>
+    at === "unread" ? startsUnread : message.offset >= at,
+  );
+}
+
+/** Virtualises the rows, keeps the newest in view while the user is there, and reads pages as they scroll. */
+export function useScroller(rows: readonly Row[], history: History, padding: { start: number; end: number }) {
+  const { timeline, landing, setAtPresent } = history;
+  const ref = useRef<HTMLElement>(null);
+  const [startIndex] = useState(() => landingIndex(rows, landing.at));
+  const [landed, setLanded] = useState(startIndex < 0);
+  const pinned = useRef(startIndex < 0);
+  const lastTop = useRef(0);
+
+  const virtualizer = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => ref.current,
+    getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
+    estimateSize: (index) => (rows[index]?.startsGroup ? 64 : 27),
+    overscan: 10,
+    paddingStart: padding.start,
+    paddingEnd: padding.end,
+    // Holds the row at the top in place when pages come and go.
+    anchorTo: "end",
+  });
+
+  useLayoutEffect(() => {
+    if (startIndex >= 0)
+      virtualizer.scrollToIndex(startIndex, { align: "center", onSettled: () => setLanded(true) });
+  }, [virtualizer, startIndex]);
+
+  function sync() {
+    const element = ref.current;
+    if (!element || !landed) return;
+    const { scrollTop, scrollHeight, clientHeight } = element;
+    const below = scrollHeight - clientHeight - scrollTop;
+    // Only scrolling up lets go. The end also moves away when a row grows, and then the list must follow it.
+    if (below <= AT_END_PX) pinned.current = true;
+    else if (scrollTop < lastTop.current) pinned.current = false;
+    pinned.current &&= !timeline.hasNewer;
+    lastTop.current = scrollTop;
+    setAtPresent(pinned.current);
+
+    if (timeline.loading || timeline.error) return;
+    if (timeline.hasOlder && scrollTop < READ_AHEAD_PX) void timeline.loadOlder();
+    else if (timeline.hasNewer && below < READ_AHEAD_PX) void timeline.loadNewer();
+  }
+
+  const follow = useEffectEvent(() => {
+    const element = ref.current;
+    if (!element || !pinned.current) return;
+    element.scrollTop = element.scrollHeight;
+    lastTop.current = element.scrollTop;
+  });
+  const height = virtualizer.getTotalSize();
+  const newest = rows.at(-1)?.key;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: these are what move the end of the list
+  useLayoutEffect(() => follow(), [height, newest]);
+  useEffect(() => {
+    const observer = new ResizeObserver(() => follow());
+    if (ref.current) observer.observe(ref.current);
+    return () => observer.disconnect();
+  }, []);
+  useEffect(sync);
+
+  return { ref, virtualizer, height, onScroll: sync };
+}

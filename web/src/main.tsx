@@ -1,0 +1,16 @@
+import "@fontsource-variable/figtree/wght.css";
+import "@fontsource-variable/figtree/wght-italic.css";
+import "./styles/theme.css";
+import "./styles/base.css";
+import "./ui/ui.css";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import { applyStoredTheme } from "./lib/theme";
+import { App } from "./session/App";
+
+applyStoredTheme();
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <StrictMode>
+    <App />
+  </StrictMode>,
+);

@@ -1,0 +1,120 @@
+import "./markdown.css";
+import { Fragment, memo, type ReactNode } from "react";
+import { Link } from "wouter";
+import { graphemesOf } from "../lib/text";
+import { CodeBlock } from "./CodeBlock";
+import { parse, type Token } from "./parse";
+
+const MAX_DEPTH = 12;
+const MAX_LARGE_EMOJI = 8;
+const EMOJI = /^(\p{Emoji_Presentation}|\p{Extended_Pictographic}[\ufe0f\p{Emoji_Modifier}]|\s)/u;
+
+function isOnlyEmoji(text: string): boolean {
+  const graphemes = text.length < 100 ? graphemesOf(text) : [];
+  return (
+    graphemes.length > 0 && graphemes.length <= MAX_LARGE_EMOJI && graphemes.every((one) => EMOJI.test(one))
+  );
+}
+
+interface Props {
+  text: string;
+  mentions?: readonly string[];
+}
+
+/** Builds elements from tokens and never parses HTML, so a message can't become markup. */
+export const Markdown = memo(function Markdown({ text, mentions = [] }: Props) {
+  return (
+    <div className="markdown" data-large={isOnlyEmoji(text) || undefined}>
+      {renderAll(parse(text, mentions), 0)}
+    </div>
+  );
+});
+
+/** Keys by position, which is right for parts that are never reordered. */
+function inOrder<T>(parts: readonly T[], render: (part: T) => ReactNode): ReactNode {
+  // biome-ignore lint/suspicious/noArrayIndexKey: see above
+  return parts.map((part, index) => <Fragment key={index}>{render(part)}</Fragment>);
+}
+
+function renderAll(tokens: readonly unknown[], depth: number): ReactNode {
+  return inOrder(tokens as Token[], (token) => (depth > MAX_DEPTH ? token.raw : render(token, depth + 1)));
+}
+
+function render(token: Token, depth: number): ReactNode {
+  const inside = "tokens" in token && token.tokens && renderAll(token.tokens, depth);
+  switch (token.type) {
+    case "space":
+      return null;
+    case "text":
+    case "escape":
+      return inside || token.text;
+    case "paragraph":
+      return <p dir="auto">{inside}</p>;
+    case "heading":
+      return (
+        <p dir="auto" className="markdown-heading" data-depth={token.depth}>
+          {inside}
+        </p>
+      );
+    case "strong":
+    case "em":
+    case "del":
+      return <token.type>{inside}</token.type>;
+    case "blockquote":
+      return <blockquote>{inside}</blockquote>;
+    case "br":
+    case "hr":
+      return <token.type />;
+    case "codespan":
+      return <code>{token.text}</code>;
+    case "code":
+      return <CodeBlock code={token.text} language={token.lang} />;
+    case "mention":
+      return <bdi className="mention">{token.raw}</bdi>;
+    case "checkbox":
+      return token.checked ? "☑ " : "☐ ";
+    case "link":
+    case "image": // Loading it would tell its host who reads the message.
+      return renderLink(token.href, token.text ? inside : token.href) ?? token.raw;
+    case "list": {
+      const List = token.ordered ? "ol" : "ul";
+      return (
+        <List dir="auto" start={token.start === "" ? undefined : token.start}>
+          {inOrder(token.items, (item) => (
+            <li>{renderAll(item.tokens, depth)}</li>
+          ))}
+        </List>
+      );
+    }
+    case "table":
+      return (
+        <table>
+          <tbody>
+            {inOrder([token.header, ...token.rows], (cells) => (
+              <tr>
+                {inOrder(cells, ({ header, tokens }) => {
+                  const Cell = header ? "th" : "td";
+                  return <Cell dir="auto">{renderAll(tokens, depth)}</Cell>;
+                })}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      );
+    default:
+      return token.raw;
+  }
+}
+
+function renderLink(href: string, text: ReactNode): ReactNode {
+  if (!/^(https?|mailto):/i.test(href) || !URL.canParse(href)) return;
+  const url = new URL(href);
+  if (url.origin === location.origin && url.pathname.startsWith("/chat/")) {
+    return <Link href={url.pathname + url.search}>{text}</Link>;
+  }
+  return (
+    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer nofollow">
+      {text}
+    </a>
+  );
+}

@@ -1,0 +1,99 @@
+import type { Role } from "@roomlog/client";
+import { Ban, Crown, MessageCircle, Shield, ShieldOff, UserCheck, UserMinus } from "lucide-react";
+import { useState } from "react";
+import { isPerson, nameOf } from "../lib/names";
+import { useOpenDirect } from "../navigation/useOpenDirect";
+import { useSession } from "../session/session";
+import { Avatar, hueOf } from "../ui/Avatar";
+import { MenuItem, Popover } from "../ui/Popover";
+import { toastError } from "../ui/Toasts";
+import type { Person } from "../workspace/useRoster";
+import type { Server } from "../workspace/workspace";
+
+interface Props {
+  server: Server;
+  person: Person;
+  online: boolean;
+  onSanction(ban: boolean): void;
+}
+
+const power = (role: Role | undefined) => (role === "owner" ? 2 : role === "moderator" ? 1 : 0);
+
+export function Member(props: Props) {
+  const { person, online } = props;
+  const [open, setOpen] = useState(false);
+  return (
+    <li>
+      <Popover
+        label={nameOf(person.user)}
+        placement="left-start"
+        open={open}
+        onOpenChange={setOpen}
+        trigger={(trigger) => (
+          <button type="button" className="member" data-online={online} {...trigger}>
+            <Avatar user={person.user} size="medium" online={online} />
+            <bdi>{nameOf(person.user)}</bdi>
+            {person.role === "owner" && <Crown size={14} role="img" aria-label="Owner" />}
+            {person.role === "moderator" && <Shield size={14} role="img" aria-label="Moderator" />}
+          </button>
+        )}
+      >
+        <Profile {...props} onDone={() => setOpen(false)} />
+      </Popover>
+    </li>
+  );
+}
+
+function Profile({ server, person: { user, role }, online, onSanction, onDone }: Props & { onDone(): void }) {
+  const { me, backend } = useSession();
+  const openDirect = useOpenDirect();
+  const manages = isPerson(user) && power(server.role) > power(role);
+  const choose = (action: () => unknown) => () => {
+    onDone();
+    action();
+  };
+  const give = (to: "moderator" | "member" | null) =>
+    choose(() => backend.setRole(server.id, user, to).catch(toastError));
+
+  return (
+    <div className="profile" style={hueOf(user)}>
+      <header>
+        <Avatar user={user} size="large" online={online} />
+        <h2 dir="auto">{nameOf(user)}</h2>
+        <p>{user === me ? `${role} · you` : role}</p>
+      </header>
+      <div className="menu">
+        {user !== me && isPerson(user) && (
+          <MenuItem icon={MessageCircle} onClick={choose(() => openDirect(user))}>
+            Send a direct message
+          </MenuItem>
+        )}
+        {manages && server.role === "owner" && role === "member" && (
+          <MenuItem icon={Shield} onClick={give("moderator")}>
+            Make moderator
+          </MenuItem>
+        )}
+        {manages && role === "moderator" && (
+          <MenuItem icon={ShieldOff} onClick={give("member")}>
+            Remove as moderator
+          </MenuItem>
+        )}
+        {manages && role === "banned" && (
+          <MenuItem icon={UserCheck} onClick={give(null)}>
+            Lift ban
+          </MenuItem>
+        )}
+        {manages && role !== "banned" && (
+          <>
+            <MenuItem danger icon={UserMinus} onClick={choose(() => onSanction(false))}>
+              Kick
+            </MenuItem>
+            <MenuItem danger icon={Ban} onClick={choose(() => onSanction(true))}>
+              Ban
+            </MenuItem>
+          </>
+        )}
+      </div>
+    </div>
+  );
+}

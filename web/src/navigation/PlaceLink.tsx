@@ -1,0 +1,37 @@
+import type { ReactNode } from "react";
+import { Link, useLocation } from "wouter";
+import { Badge } from "../ui/Badge";
+import type { Counts } from "../workspace/workspace";
+
+interface Props {
+  place: Counts & { path: string };
+  name: string;
+  label: string;
+  icon: ReactNode;
+  onClick(): void;
+}
+
+/** A channel or a direct conversation in the sidebar. */
+export function PlaceLink({ place, name, label, icon, onClick }: Props) {
+  const [path] = useLocation();
+  return (
+    <li>
+      <Link
+        href={place.path}
+        className="place"
+        aria-label={label}
+        aria-current={path === decodeURI(place.path) ? "page" : undefined}
+        data-unread={place.unread > 0}
+        onClick={onClick}
+      >
+        {icon}
+        <bdi>{name}</bdi>
+        {place.urgent ? (
+          <Badge count={place.urgent} />
+        ) : (
+          place.unread > 0 && <span className="place-count">{place.unread > 99 ? "99+" : place.unread}</span>
+        )}
+      </Link>
+    </li>
+  );
+}

@@ -1,0 +1,23 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vitest/config";
+
+const server = process.env.ROOMLOG_URL ?? "http://127.0.0.1:8080";
+
+export default defineConfig({
+  plugins: [react()],
+  build: {
+    outDir: "static/dist",
+    // The content security policy refuses data: URLs.
+    assetsInlineLimit: 0,
+    // The largest chunk is the emoji list, which loads on demand.
+    chunkSizeWarningLimit: 900,
+    license: { fileName: "licenses.txt" },
+  },
+  server: { proxy: { "/v1": { target: server, ws: true }, "/demo": { target: server } } },
+  test: {
+    globalSetup: "../sdk-js/testkit/setup.ts",
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 30_000 } },
+  },
+});
