@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/cors"
 
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/durable"
 )
 
 // origins are the other sites whose pages may use the server, in lower case.
@@ -50,7 +51,7 @@ func (o origins) guard(next http.Handler) http.Handler {
 		AllowOriginFunc: o.allow,
 		AllowedMethods:  methods,
 		AllowedHeaders:  []string{"*"},
-		ExposedHeaders:  []string{epochHeader, "Retry-After"},
+		ExposedHeaders:  append([]string{epochHeader, "Retry-After"}, durable.ExposedHeaders...),
 		MaxAge:          7200,
 	})(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

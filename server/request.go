@@ -97,16 +97,6 @@ func (r *request) streamToken() string {
 	return cmp.Or(bearerToken(r.Request), r.query.Get("token"))
 }
 
-// authenticate returns claims that have not been revoked. The rooms' own reads
-// and writes check that themselves, and need only the verifier.
-func (s *Server) authenticate(r *http.Request) (*auth.Claims, error) {
-	claims, err := s.verifier.Verify(r.Context(), bearerToken(r))
-	if err != nil {
-		return nil, err
-	}
-	return claims, s.rooms.Admit(r.Context(), claims)
-}
-
 // readBody fills r.body, whatever the Content-Type.
 func (s *Server) readBody(r *request) error {
 	limit := s.limits.MaxRequestBytes

@@ -9,6 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/durable"
 )
 
 var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
@@ -52,6 +53,8 @@ func (s *Server) routes() *chi.Mux {
 	r.Post("/v1/admin/users/{user}/revoke", s.command(rooms.TypeRevokeUser))
 	r.Delete("/v1/admin/users/{user}", s.command(rooms.TypeEraseUser))
 	r.Post("/v1/admin/compact", s.call(s.compact))
+
+	r.Handle(durable.Prefix+"*", s.handle(s.streams))
 	return r
 }
 

@@ -15,7 +15,9 @@ import (
 
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/durable"
 	"github.com/roomlog/roomlog/server/internal/intake"
 	"github.com/roomlog/roomlog/server/internal/socket"
 )
@@ -65,6 +67,8 @@ type Server struct {
 	engine   *engine.Engine
 	verifier *auth.Verifier
 	rooms    *rooms.Service
+	raw      *raw.Streams
+	durable  *durable.Handler
 	limits   rooms.Limits
 	logger   *slog.Logger
 	handler  http.Handler
@@ -103,8 +107,14 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 		return nil, err
 	}
 
+	streams, err := raw.Open(ctx, config.Engine, raw.Config{Logger: logger})
+	if err != nil {
+		service.Close()
+		return nil, err
+	}
+
 	s := &Server{
-		engine: config.Engine, verifier: config.Verifier, rooms: service, limits: service.Limits(),
+		engine: config.Engine, verifier: config.Verifier, rooms: service, raw: streams, limits: service.Limits(),
 		logger: logger, patience: patience,
 	}
 	s.budget = intake.NewBudget(max(patience.heldBytes, 2*int64(s.limits.MaxRequestBytes)))
@@ -114,6 +124,7 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 		MaxMessageBytes: s.limits.MaxRequestBytes, Budget: s.budget,
 		WriteTimeout: patience.write, DeadTimeout: max(patience.silence, 5*heartbeat),
 	}
+	s.durable = s.newDurable(config)
 	s.handler = allowed.guard(s.routes())
 	return s, nil
 }
@@ -135,6 +146,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.stopping = true
 	s.mu.Unlock()
 	defer s.rooms.Close()
+	defer s.raw.Close()
+	s.durable.Shutdown()
 
 	if err := s.rooms.StopSessions(ctx, stopSpread); err != nil {
 		return err

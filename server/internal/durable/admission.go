@@ -2,12 +2,12 @@ package durable
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/rooms"
 )
 
 // The HTTP/2 receive windows that the server should have. A request that waits
@@ -32,7 +32,7 @@ const (
 	admissionTimeout = 5 * time.Second
 )
 
-var errBusy = &problem{http.StatusTooManyRequests, "rate_limited", "the node is holding as many appends as it can"}
+var errBusy = &rooms.Error{Code: rooms.CodeRateLimited, Message: "the node is holding as many appends as it can", RetryAfter: time.Second}
 
 // admission bounds the bytes of the request bodies that are held at once. Beyond
 // that, requests wait unread, which slows their senders. Beyond that they are refused.

@@ -2,14 +2,13 @@ package durable
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/rooms"
 )
 
 // A transfer holds memory, so after its grace it must keep up a pace. A body of
@@ -79,7 +78,7 @@ func (x *exchange) readStreamed(place *raw.Place) ([]byte, *grant, error) {
 }
 
 func (x *exchange) tooLarge() error {
-	return &problem{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("an append may hold %d bytes at most", x.config.MaxAppendBytes)}
+	return refusal(rooms.CodeTooLarge, "an append may hold %d bytes at most", x.config.MaxAppendBytes)
 }
 
 // A reception is the reading of one body.

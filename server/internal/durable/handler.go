@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine/raw"
@@ -34,6 +35,8 @@ type Config struct {
 	// Authenticate returns a request's claims. InQuery says that the token may
 	// also be a query parameter.
 	Authenticate func(r *http.Request, inQuery bool) (*auth.Claims, error)
+	// WriteError answers with an error. A status of zero is the usual one for its code.
+	WriteError func(w http.ResponseWriter, status int, err *rooms.Error)
 
 	MaxAppendBytes  int64
 	LongPollTimeout time.Duration
@@ -46,6 +49,7 @@ type Handler struct {
 	epochTag   string
 	admission  *admission
 	largePages *semaphore.Weighted
+	faults     rate.Sometimes
 
 	serving context.Context
 	stop    context.CancelFunc
@@ -59,6 +63,7 @@ func New(config Config) *Handler {
 		epochTag:   epochTag(config.Epoch),
 		admission:  newAdmission(config.MaxAppendBytes, max(heldBytes, 2*config.MaxAppendBytes)),
 		largePages: semaphore.NewWeighted(maxLargePages),
+		faults:     rate.Sometimes{Interval: time.Second},
 	}
 	h.serving, h.stop = context.WithCancel(context.Background())
 	return h
@@ -97,7 +102,7 @@ func (x *exchange) serve() error {
 		x.setReadDeadline(time.Now().Add(transferGrace)) // net/http may drain a refused body
 	}
 	if root, _, _ := strings.Cut(x.path, "/"); root == subscriptionRoot {
-		return &problem{http.StatusNotImplemented, "not_implemented", "this server has no subscription API"}
+		return refusal(codeNotImplemented, "this server has no subscription API")
 	}
 	if err := x.authenticate(); err != nil {
 		return err
@@ -133,19 +138,23 @@ func (x *exchange) authorize(path string, right auth.Rights) error {
 		return err
 	}
 	if !x.claims.Stream(path).Has(right) {
-		return forbidden("token has no %v right on stream %q", right, path)
+		return refusal(rooms.CodeForbidden, "token has no %v right on stream %q", right, path)
 	}
 	return nil
 }
 
 func (x *exchange) notAllowed(allow, message string) error {
 	x.w.Header().Set("Allow", allow)
-	return &problem{http.StatusMethodNotAllowed, "method_not_allowed", message}
+	return badRequest("%s", message)
 }
 
 // The deadlines' errors are ignored, since a writer without any still works.
 func (x *exchange) setReadDeadline(t time.Time) {
 	_ = http.NewResponseController(x.w).SetReadDeadline(t)
+}
+
+func (x *exchange) allowWriting(bytes int) {
+	x.setWriteDeadline(time.Now().Add(transferGrace + transferTime(bytes)))
 }
 
 func (x *exchange) setWriteDeadline(t time.Time) {

@@ -32,17 +32,11 @@ const (
 	maxTTL = 100 * 365 * 24 * time.Hour
 )
 
-// The headers that a page of another origin must be allowed to send, and to see.
-var (
-	RequestHeaders = []string{
-		headerClosed, headerExpiresAt, headerForkedFrom, headerForkOffset, headerForkSubOffset, headerSeq, headerTTL,
-		headerProducerID, headerProducerEpoch, headerProducerSeq, "If-None-Match",
-	}
-	ResponseHeaders = []string{
-		headerClosed, headerCursor, headerEncoding, headerExpiresAt, headerNextOffset, headerTTL, headerUpToDate,
-		headerProducerEpoch, headerProducerSeq, headerExpectedSeq, headerReceivedSeq, "ETag", "Location",
-	}
-)
+// ExposedHeaders are those of an answer that a page of another origin must see.
+var ExposedHeaders = []string{
+	headerClosed, headerCursor, headerEncoding, headerExpiresAt, headerNextOffset, headerTTL, headerUpToDate,
+	headerProducerEpoch, headerProducerSeq, headerExpectedSeq, headerReceivedSeq, "ETag", "Location",
+}
 
 func has(header http.Header, name string) bool { return len(header.Values(name)) > 0 }
 

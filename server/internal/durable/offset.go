@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
-	"net/http"
 	"regexp"
 	"strconv"
 	"time"
@@ -43,7 +42,7 @@ func (h *Handler) parseOffset(text string) (*raw.Position, error) {
 		return nil, badRequest("an offset must be -1, now, or one that the server gave, not %.50q", text)
 	}
 	if parts[1] != h.epochTag {
-		return nil, &problem{http.StatusGone, "gone", "the offset is from before the data was wiped or restored"}
+		return nil, refusal(codeGone, "the offset is from before the data was wiped or restored")
 	}
 	// Sixteen digits always fit.
 	origin, _ := strconv.ParseInt(parts[2], 10, 64)

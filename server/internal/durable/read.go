@@ -168,7 +168,7 @@ func (x *exchange) sendPage(p *page, q query) {
 	}
 	header.Set("Content-Type", p.info.ContentType)
 	setNumber(header, "Content-Length", int64(p.size))
-	x.setWriteDeadline(time.Now().Add(transferGrace + transferTime(p.size)))
+	x.allowWriting(p.size)
 	_ = p.writeTo(x.w) // the client sees that the body is short
 }
 

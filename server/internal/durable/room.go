@@ -2,7 +2,6 @@ package durable
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/roomlog/roomlog/engine/raw"
 )
@@ -10,7 +9,7 @@ import (
 // A room's offsets are never used again, so all rooms can have one origin.
 const roomOrigin = 1
 
-var errTrimmed = &problem{http.StatusGone, "gone", "the room no longer keeps the events after that offset: -1 reads from its oldest"}
+var errTrimmed = refusal(codeGone, "the room no longer keeps the events after that offset: -1 reads from its oldest")
 
 // A room is read as a JSON stream whose chunks are its events. Every read checks
 // the caller's rights anew, so that a ban ends a live one.

@@ -53,7 +53,7 @@ type eventStream struct {
 
 // send writes a page's data, if it has any, and then where that leaves the client.
 func (e *eventStream) send(p *page) error {
-	e.x.setWriteDeadline(time.Now().Add(transferGrace + transferTime(p.size)))
+	e.x.allowWriting(p.size)
 	defer e.x.setWriteDeadline(time.Time{})
 	// The buffer keeps the first error of the writes below, for Flush to return.
 	out := eventBuffers.Get().(*bufio.Writer)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/rooms"
 )
 
 func (x *exchange) append() error {
@@ -139,9 +140,9 @@ func (x *exchange) fork() (f *raw.Fork, err error) {
 	f.Source, err = x.config.Streams.Open(x.r.Context(), path)
 	switch {
 	case errors.Is(err, raw.ErrNotFound):
-		return nil, &problem{http.StatusNotFound, "not_found", "there is no such stream to fork"}
+		return nil, refusal(rooms.CodeNotFound, "there is no such stream to fork")
 	case errors.Is(err, raw.ErrGone):
-		return nil, &problem{http.StatusConflict, "conflict", "the stream to fork is deleted"}
+		return nil, refusal(rooms.CodeConflict, "the stream to fork is deleted")
 	case err != nil:
 		return nil, err
 	}
@@ -159,7 +160,7 @@ func sourcePath(forkedFrom string) (string, error) {
 	case err != nil || !found || !strings.HasPrefix(forkedFrom, "/"):
 		return "", badRequest("Stream-Forked-From must be a path on this server, such as %schat", Prefix)
 	case strings.HasPrefix(path, roomPrefix):
-		return "", forbidden("a room cannot be forked")
+		return "", refusal(rooms.CodeForbidden, "a room cannot be forked")
 	}
 	return path, nil
 }
