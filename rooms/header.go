@@ -55,18 +55,6 @@ func editsPrefix(author string, target int64) []byte {
 	return binary.AppendUvarint(append(authorPrefix(author), byte(kindEdit)), uint64(target))
 }
 
-// An event is what a write asks to store, short of its payload.
-type event struct {
-	author         string
-	kind           kind
-	target, thread int64
-	id, member     string
-	role           role
-	// These two are in the payload, and here for the rules.
-	emoji    string
-	mentions []string
-}
-
 func (e *event) header() []byte {
 	const fixed = 16 // enough for the rest, with offsets below 2^35
 	data := make([]byte, 0, len(e.author)+len(e.id)+len(e.member)+fixed)

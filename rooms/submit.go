@@ -1,7 +1,6 @@
 package rooms
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 
@@ -25,65 +24,119 @@ func (r Receipt) appendJSON(dst []byte) []byte {
 
 // Submit starts any write command. Done is called exactly once, perhaps before
 // Submit returns, with the result as JSON or with an [Error]. It must not block.
+//
+// Commands that are submitted one after another are stored in that order. Submit
+// may wait for a read or for room in the queue, but never for the commit.
 func (s *Service) Submit(ctx context.Context, claims *auth.Claims, c *Command, done func(result []byte, err error)) {
-	if c.Err != nil {
-		done(nil, c.Err)
-		return
+	if err := s.start(ctx, claims, c, done); err != nil {
+		done(nil, s.explain(err))
 	}
-	switch c.Type {
-	case TypePublish:
-		s.publish(ctx, claims, c.Room, []Command{*c}, func(results []engine.Result, err error) {
-			if err != nil {
-				done(nil, s.explain(err))
-				return
-			}
-			done(Receipt(results[0]).appendJSON(nil), nil)
-		})
+}
+
+// start either fails, or sees to it that done is called.
+func (s *Service) start(ctx context.Context, claims *auth.Claims, c *Command, done func([]byte, error)) error {
+	if c.Err != nil {
+		return c.Err
+	}
+	in := newIntent(claims, c.Type, c.Room)
+	if err := in.add(c); err != nil {
+		return err
+	}
+	return s.queue(ctx, in, func(results []engine.Result, err error) {
+		if err != nil {
+			done(nil, s.explain(err))
+		} else {
+			s.answer(in, results, done)
+		}
+	})
+}
+
+// answer gives the result of a write that was accepted.
+func (s *Service) answer(in *intent, results []engine.Result, done func([]byte, error)) {
+	switch in.op {
+	case TypeMarkRead:
+		done(in.closeResult(appendNumber(nil, `{"read":`, in.outcome.marker)), nil)
+	case TypeDeleteRoom, TypeRevokeUser:
+		done(in.closeResult([]byte("{")), nil)
+	case TypeSetRoom:
+		go func() {
+			room, err := s.describe(s.life, in.outcome.room, in.outcome.role)
+			done(in.closeResult(room), s.explain(err))
+		}()
+	case TypeEraseUser:
+		go func() {
+			err := s.finishErasure(s.life, in.erasure)
+			done([]byte("{}"), s.explain(err))
+		}()
 	default:
-		done(nil, errorf(CodeBadRequest, "%.64q is not a write command", c.Type))
+		const roomy = 64
+		done(Receipt(results[0]).appendJSON(make([]byte, 0, roomy)), nil)
 	}
 }
 
 // Publish stores messages in one room, in order, and waits until they are
 // durable. One refusal refuses all. The commands' Type and Room are ignored.
 func (s *Service) Publish(ctx context.Context, claims *auth.Claims, room string, messages []Command) ([]Receipt, error) {
+	if len(messages) > s.limits.MaxRequestWrites {
+		return nil, s.limits.errTooManyWrites(len(messages))
+	}
+	in := newIntent(claims, TypePublish, room)
+	for i := range messages {
+		if err := in.add(&messages[i]); err != nil {
+			if refusal := AsError(err); len(messages) > 1 {
+				return nil, errorf(refusal.Code, "message %d: %s", i+1, refusal.Message)
+			}
+			return nil, err
+		}
+	}
 	receipts, finished := make([]Receipt, len(messages)), make(chan error, 1)
-	s.publish(ctx, claims, room, messages, func(results []engine.Result, err error) {
+	err := s.queue(ctx, in, func(results []engine.Result, err error) {
 		for i, r := range results {
 			receipts[i] = Receipt(r)
 		}
 		finished <- err
 	})
-	if err := <-finished; err != nil {
+	if err == nil {
+		select {
+		case err = <-finished:
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if err != nil {
 		return nil, s.explain(err)
 	}
 	return receipts, nil
 }
 
-func (s *Service) publish(ctx context.Context, claims *auth.Claims, room string, messages []Command, done func([]engine.Result, error)) {
-	w := &engine.Write{Stream: room, Intent: claims}
-	err := cmp.Or(CheckRoom(room), s.rates.take(claims, len(messages)))
-	for _, c := range messages {
-		if err = cmp.Or(err, c.Err, checkString("id", c.ID, maxIDBytes)); c.Data == nil {
-			err = cmp.Or(err, errMissing("data"))
+// queue hands a write to the engine, whose commit will call the rules.
+func (s *Service) queue(ctx context.Context, in *intent, done func([]engine.Result, error)) (err error) {
+	if !in.concernsUser() {
+		if err := CheckRoom(in.write.Stream); err != nil {
+			return err
 		}
-		e := event{author: cmp.Or(c.User, claims.User), kind: kindMessage, id: c.ID}
-		if e.author != claims.User && !claims.Admin {
-			err = cmp.Or[error](err, errorf(CodeForbidden, "only an admin token may write as another user"))
+	}
+	if in.claims.Anonymous {
+		return errorf(CodeForbidden, "a request with no token has no write right: it can only read")
+	}
+	if in.revocationsSeen, err = s.revocations.check(ctx, in.claims); err != nil {
+		return err
+	}
+	if err := s.rates.take(in.claims, max(len(in.events), 1)); err != nil {
+		return err
+	}
+	if err := s.readTargets(ctx, in); err != nil {
+		return err
+	}
+	for i := range in.events {
+		in.write.Records[i].Header = in.events[i].header()
+	}
+	return s.space.Submit(ctx, &in.write, func(results []engine.Result, err error) {
+		if err == nil {
+			for _, row := range in.outcome.authored {
+				s.authors.Add(row, struct{}{})
+			}
 		}
-		w.Records = append(w.Records, engine.NewRecord{Header: e.header(), Payload: messagePayload(c.Data, c.Mentions), Key: dedupKey(e.author, c.ID), Prev: dedupKey(e.author, c.Prev)})
-	}
-	if err == nil {
-		err = s.space.Submit(ctx, w, done)
-	}
-	if err != nil {
-		done(nil, err)
-	}
-}
-
-func dedupKey(user, id string) string {
-	if id == "" {
-		return ""
-	}
-	return user + "\x00" + id
+		done(results, err)
+	})
 }

@@ -125,9 +125,10 @@ CREATE INDEX chat_revocations_by_serial ON chat_revocations (serial);
 
 -- Work that any node finishes: users to erase, and rooms with rows to remove.
 CREATE TABLE chat_erasures (
-	author TEXT COLLATE "C" NOT NULL,
+	job    TEXT COLLATE "C" NOT NULL,
+	author TEXT NOT NULL,
 	admin  TEXT NOT NULL,
-	PRIMARY KEY (author)
+	PRIMARY KEY (job)
 );
 
 CREATE TABLE chat_trims (
