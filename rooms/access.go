@@ -115,9 +115,13 @@ func (s *Service) viewing(ctx context.Context, name string, use func(*engine.Str
 		return err
 	}
 	defer stream.Close()
+	return untilUntrimmed(func() error { return use(stream) })
+}
+
+func untilUntrimmed(read func() error) (err error) {
 	const attempts = 5
 	for range attempts {
-		if err = use(stream); !errors.Is(err, engine.ErrTrimmed) {
+		if err = read(); !errors.Is(err, engine.ErrTrimmed) {
 			break
 		}
 	}

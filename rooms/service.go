@@ -1,7 +1,7 @@
 // Package rooms is chat on the engine's streams: events, rights, members, read
 // markers and presence. It knows no transport.
 //
-// A write is parsed in parse.go, turned into records in submit.go, and judged
+// A write is parsed in parse.go, turned into records in intent.go, and judged
 // inside the engine's commit by rules.go, which also changes the chat tables, so
 // that they never disagree with the log. Event.go turns records back into JSON.
 package rooms
@@ -13,6 +13,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/rooms/internal/presence"
@@ -44,12 +46,14 @@ type Service struct {
 	logger *slog.Logger
 	faults onceASecond
 
-	rates       *writeRates
-	revocations *revocations
-	authors     *knownAuthors
-	hub         *hub
-	presence    *presence.Hub
-	webhooks    *webhook.Sender // nil if they are off
+	rates        *writeRates
+	revocations  *revocations
+	authors      *knownAuthors
+	lastMessages lastMessages
+	erasing      *semaphore.Weighted
+	hub          *hub
+	presence     *presence.Hub
+	webhooks     *webhook.Sender // nil if they are off
 
 	// life ends when the service is closed.
 	life    context.Context
@@ -72,12 +76,14 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 		return nil, err
 	}
 	s := &Service{
-		engine:      e,
-		limits:      limits,
-		logger:      cmp.Or(config.Logger, slog.Default()),
-		rates:       newWriteRates(limits),
-		revocations: newRevocations(e.DB()),
-		authors:     newKnownAuthors(),
+		engine:       e,
+		limits:       limits,
+		logger:       cmp.Or(config.Logger, slog.Default()),
+		rates:        newWriteRates(limits),
+		revocations:  newRevocations(e.DB()),
+		authors:      newKnownAuthors(),
+		lastMessages: newLastMessages(),
+		erasing:      semaphore.NewWeighted(concurrentErasures),
 	}
 	if s.webhooks, err = s.newWebhooks(ctx, config.Webhook); err != nil {
 		return nil, err
@@ -90,6 +96,7 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 	s.space, err = e.NewSpace(engine.SpaceConfig{
 		Name:      spaceName,
 		NewRules:  s.newRules,
+		Trimmed:   queueTrim,
 		Observe:   s.observe,
 		Retention: config.Retention,
 	})
@@ -101,6 +108,7 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 	if s.webhooks != nil {
 		s.workers.Go(func() { s.webhooks.Run(s.life, s.space) })
 	}
+	s.workers.Go(s.runJanitor)
 	return s, nil
 }
 
@@ -116,6 +124,7 @@ func (s *Service) Limits() Limits { return s.limits }
 // observe is told of every node's commits, in order. It must not block.
 func (s *Service) observe(commit engine.Commit) {
 	s.revocations.observe(commit)
+	s.lastMessages.observe(commit)
 	s.hub.observe(commit)
 	if s.webhooks != nil {
 		s.webhooks.Observe(commit)

@@ -38,6 +38,10 @@ func (s *Service) start(ctx context.Context, claims *auth.Claims, c *Command, do
 	if c.Err != nil {
 		return c.Err
 	}
+	if c.Type == TypeSignal {
+		s.signal(ctx, claims, c, done)
+		return nil
+	}
 	in := newIntent(claims, c.Type, c.Room)
 	if err := in.add(c); err != nil {
 		return err

@@ -1,0 +1,286 @@
+package rooms
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// A fold is what a client makes of a room's whole log, with no help from the tables.
+type fold struct {
+	messages  []*seenEvent
+	reactions map[foldedReaction]bool
+	roles     map[string]string
+	markers   map[string]int64
+	// first is the oldest offset that retention keeps.
+	first, head int64
+}
+
+type foldedReaction struct {
+	target      int64
+	user, emoji string
+}
+
+// foldLog also checks that the log stores no event which changes nothing.
+func foldLog(t failer, log []seenEvent) *fold {
+	f := &fold{reactions: map[foldedReaction]bool{}, roles: map[string]string{}, markers: map[string]int64{}, first: 1}
+	gone := map[int64]bool{}
+	for _, e := range log {
+		f.head = e.Offset
+		if gone[e.Target] {
+			t.Fatalf("event %d is about a deleted message", e.Offset)
+		}
+		switch e.Type {
+		case "message":
+			f.messages = append(f.messages, &e)
+		case "edit":
+			if m := f.message(e.Target); !e.Deleted {
+				m.Data, m.EditedAt = e.Data, e.Ts
+			}
+		case "delete":
+			gone[e.Target] = true
+		case "reaction":
+			if key := (foldedReaction{e.Target, e.User, e.Emoji}); !e.Deleted {
+				same(t, "whether the reaction was there", f.reactions[key], e.Removed)
+				f.reactions[key] = !e.Removed
+			}
+		case "member":
+			role := *cmp.Or(e.Role, new(string))
+			if isJoined(role) && !isJoined(f.roles[e.Member]) {
+				f.markers[e.Member] = e.Offset
+			}
+			f.roles[e.Member] = role
+		case "purge":
+			for _, m := range f.messages {
+				gone[m.Offset] = gone[m.Offset] || m.User == e.Member
+			}
+		}
+	}
+	for _, e := range log {
+		if e.Type == "message" || e.Type == "edit" {
+			same(t, fmt.Sprint("whether event ", e.Offset, " is erased"), e.Deleted, gone[cmp.Or(e.Target, e.Offset)])
+		}
+	}
+	return f
+}
+
+func isJoined(role string) bool { return role != "" && role != "banned" }
+
+func (f *fold) message(offset int64) *seenEvent {
+	return f.messages[slices.IndexFunc(f.messages, func(m *seenEvent) bool { return m.Offset == offset })]
+}
+
+// timeline returns all of a thread, or of the room, as a user should see it.
+func (f *fold) timeline(user string, thread int64) (timeline []seenEvent) {
+	for _, stored := range f.messages {
+		m := *stored
+		if m.Thread != thread || m.Offset < f.first {
+			continue
+		}
+		for _, reply := range f.messages {
+			if reply.Thread == m.Offset && !reply.Deleted {
+				m.Replies++
+			}
+		}
+		tallies := map[string]seenReaction{}
+		for r, present := range f.reactions {
+			if old := tallies[r.emoji]; present && r.target == m.Offset && !m.Deleted {
+				tallies[r.emoji] = seenReaction{r.emoji, old.Count + 1, old.Me || r.user == user}
+			}
+		}
+		m.Reactions = slices.SortedFunc(maps.Values(tallies), byEmoji)
+		timeline = append(timeline, m)
+	}
+	return timeline
+}
+
+func byEmoji(a, b seenReaction) int { return cmp.Compare(a.Emoji, b.Emoji) }
+
+func (f *fold) page(user string, q HistoryQuery) seenHistory {
+	all := f.timeline(user, q.Thread)
+	index := func(offset int64) int {
+		i, _ := slices.BinarySearch(offsetsOf(all), offset)
+		return i
+	}
+	start, end := 0, len(all)
+	if q.Before != nil {
+		end = index(*q.Before)
+	}
+	switch {
+	case q.Around != nil:
+		end = min(len(all), max(index(*q.Around)-q.Limit/2, 0)+q.Limit)
+		start = max(end-q.Limit, 0)
+	case q.After != nil:
+		start = index(*q.After + 1)
+		end = max(min(end, start+q.Limit), start)
+	default:
+		start = max(end-q.Limit, 0)
+	}
+	return seenHistory{all[start:end], f.head, start > 0, end < len(all)}
+}
+
+func (f *fold) entries(room, user string) []seenEntry {
+	if !isJoined(f.roles[user]) {
+		return nil
+	}
+	entry := seenEntry{Room: room, Role: f.roles[user], Head: f.head, Read: f.markers[user]}
+	for _, m := range f.messages {
+		if m.Deleted || m.Offset < f.first {
+			continue
+		}
+		if m.Thread == 0 {
+			entry.Last = m
+		}
+		if m.Offset > entry.Read && m.User != user {
+			entry.Unread++
+			if slices.Contains(m.Mentions, user) {
+				entry.Mentions++
+			}
+		}
+	}
+	return []seenEntry{entry}
+}
+
+// A randomRoom is written to by random commands, in bursts that share commits.
+type randomRoom struct {
+	t       *rapid.T
+	node    *testNode
+	name    string
+	users   []string
+	fold    *fold
+	markers map[string]int64 // as mark_read answered
+}
+
+func (r *randomRoom) user() string { return rapid.SampledFrom(r.users).Draw(r.t, "user") }
+
+func (r *randomRoom) offset() int64 { return rapid.Int64Range(0, r.fold.head).Draw(r.t, "offset") }
+
+// target is most often a message, and one of few, so that commands collide.
+func (r *randomRoom) target() (offset int64, author string) {
+	if len(r.fold.messages) == 0 || rapid.IntRange(0, 19).Draw(r.t, "stray") == 19 {
+		return r.offset() + 1, r.user()
+	}
+	m := r.fold.messages[len(r.fold.messages)-1-rapid.IntRange(0, min(len(r.fold.messages)-1, 6)).Draw(r.t, "age")]
+	return m.Offset, m.User
+}
+
+// submit starts one random command, and returns a function that waits for it.
+func (r *randomRoom) submit() (wait func()) {
+	user, fields := r.user(), map[string]any{"room": r.name}
+	target, author := r.target()
+	op := rapid.SampledFrom([]string{
+		"publish", "react", "reply", "set_member", "edit", "publish", "mark_read", "react", "delete", "unreact",
+		"publish", "set_member", "remove_member", "erase_user",
+	}).Draw(r.t, "op")
+	claims := writer(user)
+	switch fields["type"] = op; op {
+	case "reply":
+		fields["type"], fields["thread"] = "publish", target
+		fallthrough
+	case "publish":
+		fields["data"], fields["mentions"] = rapid.IntRange(0, 999).Draw(r.t, "data"), []string{r.user(), r.user()}
+	case "edit", "delete":
+		claims, fields["target"], fields["data"] = writer(author), target, rapid.IntRange(0, 999).Draw(r.t, "data")
+	case "react", "unreact":
+		fields["target"], fields["emoji"] = target, rapid.SampledFrom([]string{"👍", "🎉"}).Draw(r.t, "emoji")
+	case "mark_read":
+		fields["offset"] = r.offset()
+	case "set_member", "remove_member":
+		claims, fields["member"] = root, user
+		fields["role"] = rapid.SampledFrom([]string{"member", "owner", "reader", "banned"}).Draw(r.t, "role")
+	case "erase_user":
+		claims, fields["user"] = root, user
+	}
+	command, err := json.Marshal(fields)
+	must(r.t, err)
+	answered := r.node.send(claims, "%s", command)
+	return func() {
+		a := <-answered
+		if refusal := AsError(a.err); refusal != nil && refusal.Code == CodeUnavailable {
+			r.t.Fatalf("%s: %v", command, a.err)
+		}
+		if op == "mark_read" && a.err == nil {
+			r.markers[user] = max(r.markers[user], fields["offset"].(int64))
+		}
+	}
+}
+
+func (r *randomRoom) burst() {
+	var waits []func()
+	for range rapid.IntRange(1, 12).Draw(r.t, "commands") {
+		waits = append(waits, r.submit())
+	}
+	for _, wait := range waits {
+		wait()
+	}
+	r.fold = foldLog(r.t, r.node.log(r.name).Events)
+	for user, marker := range r.markers {
+		r.fold.markers[user] = max(r.fold.markers[user], marker)
+	}
+}
+
+func (r *randomRoom) query() HistoryQuery {
+	q := HistoryQuery{Limit: rapid.IntRange(1, 8).Draw(r.t, "limit")}
+	if target, _ := r.target(); target <= r.fold.head && rapid.IntRange(0, 2).Draw(r.t, "in a thread") == 2 {
+		q.Thread = target
+	}
+	switch rapid.IntRange(0, 4).Draw(r.t, "direction") {
+	case 1:
+		q.Before = new(r.offset() + 1)
+	case 2:
+		q.After = new(r.offset())
+	case 3:
+		q.Around = new(r.offset())
+	case 4:
+		q.After, q.Before = new(r.offset()), new(r.offset())
+	}
+	return q
+}
+
+func (r *randomRoom) check() {
+	for _, user := range r.users {
+		want := r.fold.entries(r.name, user)
+		same(r.t, user+"'s inbox", r.node.inbox(user), want)
+		live, err := r.node.inboxEntries(context.Background(), token(user, 0), r.name, "elsewhere")
+		must(r.t, err)
+		encoded := appendArray(nil, live, func(dst []byte, e inboxEntry) []byte { return append(e.appendFields(append(dst, '{')), '}') })
+		same(r.t, user+"'s live inbox", decoded[[]seenEntry](r.t)(encoded, nil), want)
+
+		q, reader := r.query(), *root
+		reader.User = user // an admin, since the user may be banned
+		page := r.node.history(&reader, r.name, q)
+		for _, m := range page.Messages {
+			slices.SortFunc(m.Reactions, byEmoji)
+		}
+		same(r.t, "the page", page, r.fold.page(user, q))
+	}
+}
+
+func TestPagesAndInboxesEqualTheFoldOfTheLog(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *deployment) {
+		node, runs := d.start(), 0
+		rapid.Check(t, func(t *rapid.T) {
+			runs++
+			r := &randomRoom{t: t, node: node.failing(t), name: fmt.Sprint("room", runs), fold: &fold{}, markers: map[string]int64{}}
+			for _, user := range []string{"ada", "bob", "cy"} {
+				r.users = append(r.users, fmt.Sprint(user, runs))
+			}
+			for range rapid.IntRange(3, 8).Draw(t, "bursts") {
+				r.burst()
+				r.check()
+			}
+			if keep := rapid.Int64Range(1, 30).Draw(t, "keep"); runs%4 == 0 && keep < r.fold.head {
+				r.node.do(root, `{"type":"set_room","room":%q,"retention":{"max_events":%d}}`, r.name, keep)
+				must(t, node.Compact(context.Background()))
+				r.fold.first = r.fold.head - keep + 1
+				r.check()
+			}
+		})
+	})
+}
