@@ -233,3 +233,30 @@ func TestDamageIsNamedAndSparesOtherStreams(t *testing.T) {
 		}
 	}
 }
+
+// lateDB runs a function between the next query and its reply.
+type lateDB struct {
+	sqldb.DB
+	meanwhile atomic.Pointer[func()]
+}
+
+func (db *lateDB) Read(ctx context.Context, b *sqldb.Batch) error {
+	err := db.DB.Read(ctx, b)
+	if meanwhile := db.meanwhile.Swap(nil); meanwhile != nil {
+		(*meanwhile)()
+	}
+	return err
+}
+
+func TestAStreamMissesNoCommitWhileItLoads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := onSQLite(t)
+		db := &lateDB{DB: d.db}
+		n := d.start(func(c *engine.Config) { c.DB = db })
+		db.meanwhile.Store(new(func() { n.append("a", "one") }))
+		stream, err := n.Open(t.Context(), "a")
+		must(t, err)
+		defer stream.Close()
+		same(t, 1, stream.View().Head)
+	})
+}

@@ -1,0 +1,85 @@
+// Package load puts a checked and timed load on a chat server. It serves
+// "roomlog bench" and the comparison with peers, and is not part of Roomlog's
+// stable API.
+package load
+
+import (
+	"context"
+	"io"
+	"slices"
+	"time"
+)
+
+// A Server is the protocol of the server under load. Client numbers the
+// connections, so that they can be spread over users and nodes.
+type Server interface {
+	// Subscribe returns once the subscription to a room, from its start, is in place.
+	Subscribe(ctx context.Context, client int, room string) (Feed, error)
+	Publisher(ctx context.Context, client int) (Publisher, error)
+}
+
+// A Feed is a subscriber's connection.
+type Feed interface {
+	// Next returns the next bytes that hold only whole messages, among whatever
+	// else the protocol sends. They are good until the next call.
+	Next() ([]byte, error)
+	io.Closer
+}
+
+// A Publisher is a writer's connection. Send and Acks are called side by side.
+type Publisher interface {
+	Send(messages []Message) error
+	// Acks waits for acks, which come in the order of sending, and counts them.
+	Acks() (int, error)
+	io.Closer
+}
+
+// A Message is a JSON value to publish.
+type Message struct {
+	Room, ID string
+	Data     []byte
+}
+
+// A Workload sends messages to rooms at random.
+type Workload struct {
+	// Prefix starts the names of the rooms, which must be new.
+	Prefix string
+	Rooms  int
+	// Subscribers is the number in each room, each on a connection of its own.
+	Subscribers int
+	// Publishers is the number of writing connections. The default is one.
+	Publishers int
+
+	// InFlight is how many messages are kept sent but not yet both acked and
+	// delivered to every subscriber.
+	InFlight int
+	// Rate, if not zero, is how many messages are sent each second instead. Their
+	// latency counts from when they were due, so a stall hides nothing.
+	Rate float64
+	// Poisson spaces them at random rather than evenly.
+	Poisson bool
+}
+
+// A Result is what one spell of load measured.
+type Result struct {
+	Acks, Deliveries int64
+	Elapsed          time.Duration
+	// AckLatency and DeliveryLatency are sampled in a closed loop, and complete at a rate.
+	AckLatency, DeliveryLatency Latencies
+}
+
+// Latencies are in rising order.
+type Latencies []time.Duration
+
+// Percentile returns the latency that p percent do not exceed, or zero with none.
+func (l Latencies) Percentile(p float64) time.Duration {
+	if len(l) == 0 {
+		return 0
+	}
+	return l[min(int(float64(len(l))*p/100), len(l)-1)]
+}
+
+func sorted(latencies []time.Duration) Latencies {
+	slices.Sort(latencies)
+	return latencies
+}

@@ -1,0 +1,111 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Roomlog is a Roomlog deployment, as a Server.
+type Roomlog struct {
+	// URLs are the nodes, which clients take in turn.
+	URLs []string
+	// WriterToken must be an admin's to lift the rate limit.
+	WriterToken string
+	ReaderToken func(client int) string
+	// SSE subscribes over SSE rather than WebSocket.
+	SSE bool
+}
+
+const acked = `"type":"ok"`
+
+func (r Roomlog) url(client int) string { return strings.TrimSuffix(r.URLs[client%len(r.URLs)], "/") }
+
+func bearer(token string) http.Header { return http.Header{"Authorization": {"Bearer " + token}} }
+
+// Subscribe implements Server.
+func (r Roomlog) Subscribe(ctx context.Context, client int, room string) (Feed, error) {
+	if r.SSE {
+		return r.openSSE(ctx, client, room)
+	}
+	socket, err := Dial(ctx, r.url(client)+"/v1/ws", bearer(r.ReaderToken(client)))
+	if err != nil {
+		return nil, err
+	}
+	command, _ := json.Marshal(map[string]any{"type": "subscribe", "ref": 1, "room": room, "after": 0})
+	return socket, socket.Ask(ctx, string(command), acked)
+}
+
+// Publisher implements Server.
+func (r Roomlog) Publisher(ctx context.Context, client int) (Publisher, error) {
+	socket, err := Dial(ctx, r.url(client)+"/v1/ws", bearer(r.WriterToken))
+	return &roomlogPublisher{Socket: socket}, err
+}
+
+type roomlogPublisher struct {
+	*Socket
+	ref    int
+	buffer []byte
+}
+
+func (p *roomlogPublisher) Send(messages []Message) error {
+	p.buffer = p.buffer[:0]
+	for _, m := range messages {
+		p.ref++
+		p.buffer = fmt.Appendf(p.buffer, `,{"type":"publish","ref":%d,"room":%q,"id":%q,"data":%s}`, p.ref, m.Room, m.ID, m.Data)
+	}
+	p.buffer[0] = '['
+	return p.Write(append(p.buffer, ']'))
+}
+
+func (p *roomlogPublisher) Acks() (int, error) { return p.Count(acked) }
+
+type sseFeed struct {
+	body   io.ReadCloser
+	hangUp context.CancelFunc
+	buffer []byte
+	taken  int // what the last call returned of it
+}
+
+func (r Roomlog) openSSE(ctx context.Context, client int, room string) (Feed, error) {
+	// The stream outlives ctx, which bounds only its opening.
+	streaming, hangUp := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, hangUp)()
+	request, err := http.NewRequestWithContext(streaming, http.MethodGet, r.url(client)+"/v1/rooms/"+url.PathEscape(room)+"/sse?after=0", nil)
+	if err != nil {
+		hangUp()
+		return nil, err
+	}
+	request.Header = bearer(r.ReaderToken(client))
+	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The feed closes it.
+	if err != nil {
+		hangUp()
+		return nil, err
+	}
+	feed := &sseFeed{body: response.Body, hangUp: hangUp, buffer: make([]byte, 0, 64<<10)}
+	if response.StatusCode != http.StatusOK {
+		defer feed.Close()
+		answer, _ := io.ReadAll(io.LimitReader(response.Body, 300))
+		return nil, fmt.Errorf("the server answered %s", bytes.TrimSpace(answer))
+	}
+	return feed, nil
+}
+
+func (f *sseFeed) Next() ([]byte, error) {
+	f.buffer = slices.Grow(slices.Delete(f.buffer, 0, f.taken), 2*MessageBytes)
+	n, err := f.body.Read(f.buffer[len(f.buffer):cap(f.buffer)])
+	f.buffer = f.buffer[:len(f.buffer)+n]
+	f.taken = bytes.LastIndexByte(f.buffer, '\n') + 1
+	return f.buffer[:f.taken], err
+}
+
+func (f *sseFeed) Close() error {
+	f.hangUp()
+	return f.body.Close()
+}
