@@ -14,7 +14,8 @@ type Row interface {
 // A Bulk is a statement that is run for many rows of arguments, where running
 // it row by row would be too slow on PostgreSQL.
 type Bulk struct {
-	// SQLite is run once for each row.
+	// SQLite is run once for each row. Or it has {rows} where a list such as
+	// "VALUES (?, ?), (?, ?)" belongs, and is run for many at a time, which is faster.
 	SQLite string
 	// Postgres is run once, with an array for each column, usually for unnest.
 	Postgres string

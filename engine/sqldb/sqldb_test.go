@@ -78,6 +78,27 @@ func TestBulkStatementsKeepTextAndBytes(t *testing.T) {
 	})
 }
 
+func TestBulkStatementsTakeAnyNumberOfRows(t *testing.T) {
+	onEach(t, func(t *testing.T, db sqldb.DB) {
+		var (
+			b          sqldb.Batch
+			count, sum int64
+		)
+		add := b.Bulk(&sqldb.Bulk{
+			SQLite:   "INSERT INTO items (id, name) {rows}",
+			Postgres: "INSERT INTO items (id, name) SELECT * FROM unnest($1::bigint[], $2::text[])",
+		}, nil)
+		for id := range int64(151) {
+			add(id, "x")
+		}
+		b.Query("SELECT COUNT(*), SUM(id) FROM items WHERE name = 'x'", sqldb.Into(&count, &sum))
+		must(t, db.Write(t.Context(), &b))
+		if count != 151 || sum != 150*151/2 {
+			t.Fatalf("%d rows add up to %d", count, sum)
+		}
+	})
+}
+
 func TestAFailedBatchChangesNothing(t *testing.T) {
 	onEach(t, func(t *testing.T, db sqldb.DB) {
 		var b sqldb.Batch

@@ -6,11 +6,17 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 )
 
-// maxPrepared bounds a connection's statements, should a caller build SQL anew
-// for each call.
-const maxPrepared = 512
+const (
+	// maxPrepared bounds a connection's statements, should a caller build SQL anew
+	// for each call.
+	maxPrepared = 512
+
+	rowsMark      = "{rows}"
+	maxListedRows = 64
+)
 
 var errSQLiteClosed = errors.New("the database is closed")
 
@@ -23,7 +29,7 @@ func (p sqlitePool) fill(ctx context.Context, db *sql.DB, setup string) error {
 		if err != nil {
 			return err
 		}
-		p.put(&sqliteConn{conn: conn, prepared: map[string]*sql.Stmt{}})
+		p.put(&sqliteConn{conn: conn, prepared: map[statementKey]*sql.Stmt{}})
 		if _, err := conn.ExecContext(ctx, setup); err != nil {
 			return err
 		}
@@ -126,40 +132,51 @@ func (t *sqliteTx) release() {
 // the disk, so checking between statements is enough.
 type sqliteConn struct {
 	conn     *sql.Conn
-	prepared map[string]*sql.Stmt
+	prepared map[statementKey]*sql.Stmt
 }
 
 func (c *sqliteConn) run(ctx context.Context, s *step) error {
-	text := s.sql
+	text, listed := s.sql, false
 	if s.bulk != nil {
-		text = s.bulk.SQLite
+		text, listed = s.bulk.SQLite, strings.Contains(s.bulk.SQLite, rowsMark)
 	}
-	for _, args := range s.rows {
+	var args []any
+	for rows := s.rows; len(rows) > 0; {
+		key, count := statementKey{text: text}, 1
+		if listed {
+			// Few lengths of list make few statements to prepare.
+			for count < maxListedRows && 4*count <= len(rows) {
+				count *= 4
+			}
+			key.rows, key.columns = count, len(rows[0])
+		}
+		args = args[:0]
+		for _, row := range rows[:count] {
+			args = append(args, row...)
+		}
 		err := ctx.Err()
-		if err == nil && s.scan == nil {
-			err = c.exec(text, args...)
-		} else if err == nil {
-			err = c.query(text, s, args)
+		if err == nil {
+			err = c.runOnce(key, s, args)
 		}
 		if err != nil {
 			return statementError(text, err)
 		}
+		rows = rows[count:]
 	}
 	return nil
 }
 
-func (c *sqliteConn) exec(text string, args ...any) error {
-	statement, err := c.prepare(text)
+func (c *sqliteConn) exec(text string) error {
+	return c.runOnce(statementKey{text: text}, &step{}, nil)
+}
+
+func (c *sqliteConn) runOnce(key statementKey, s *step, args []any) error {
+	statement, err := c.prepare(key)
 	if err != nil {
 		return err
 	}
-	_, err = statement.ExecContext(context.Background(), args...)
-	return err
-}
-
-func (c *sqliteConn) query(text string, s *step, args []any) error {
-	statement, err := c.prepare(text)
-	if err != nil {
+	if s.scan == nil {
+		_, err = statement.ExecContext(context.Background(), args...)
 		return err
 	}
 	rows, err := statement.QueryContext(context.Background(), args...)
@@ -169,18 +186,32 @@ func (c *sqliteConn) query(text string, s *step, args []any) error {
 	return cmp.Or(s.scanAll(rows), rows.Err(), rows.Close())
 }
 
-func (c *sqliteConn) prepare(text string) (*sql.Stmt, error) {
-	if statement, ok := c.prepared[text]; ok {
+// A statementKey is a statement, and the shape of its list of rows if it has one.
+type statementKey struct {
+	text          string
+	rows, columns int
+}
+
+func (k statementKey) sql() string {
+	if k.rows == 0 {
+		return k.text
+	}
+	row := ", (" + strings.Repeat(", ?", k.columns)[2:] + ")"
+	return strings.Replace(k.text, rowsMark, "VALUES "+strings.Repeat(row, k.rows)[2:], 1)
+}
+
+func (c *sqliteConn) prepare(key statementKey) (*sql.Stmt, error) {
+	if statement, ok := c.prepared[key]; ok {
 		return statement, nil
 	}
 	if len(c.prepared) >= maxPrepared {
 		c.forgetStatements()
 	}
-	statement, err := c.conn.PrepareContext(context.Background(), text)
+	statement, err := c.conn.PrepareContext(context.Background(), key.sql())
 	if err != nil {
 		return nil, err
 	}
-	c.prepared[text] = statement
+	c.prepared[key] = statement
 	return statement, nil
 }
 

@@ -13,17 +13,17 @@ type Receipt struct {
 	Offset, Time int64
 }
 
-const replaceReceipt = " ON CONFLICT (stream, key) DO UPDATE SET record = excluded.record, time = excluded.time"
+const replaceReceipt = " ON CONFLICT (key, stream) DO UPDATE SET record = excluded.record, time = excluded.time"
 
 var (
 	selectReceipts = &sqldb.Bulk{
-		SQLite: "SELECT stream, key, record, time FROM dedup WHERE stream = $1 AND key = $2",
-		// LIMIT keeps the planner from reading all of a stream's keys for each one.
+		SQLite: "SELECT stream, key, record, time FROM ({rows}) i CROSS JOIN dedup WHERE stream = column1 AND key = column2",
+		// LIMIT holds the planner to one look-up for each key.
 		Postgres: `SELECT d.* FROM unnest($1::bigint[], $2::bytea[]) AS i (stream, key) CROSS JOIN LATERAL
 			(SELECT stream, key, record, time FROM dedup WHERE stream = i.stream AND key = i.key LIMIT 1) d`,
 	}
 	putReceipts = &sqldb.Bulk{
-		SQLite:   "INSERT INTO dedup (stream, key, record, time) VALUES ($1, $2, $3, $4)" + replaceReceipt,
+		SQLite:   "INSERT OR REPLACE INTO dedup (stream, key, record, time) {rows}",
 		Postgres: "INSERT INTO dedup (stream, key, record, time) SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bigint[], $4::bigint[])" + replaceReceipt,
 	}
 )
@@ -62,7 +62,7 @@ type DedupPage struct {
 // LoadDedupPage reads the page that follows a key.
 func LoadDedupPage(b *sqldb.Batch, after DedupKey, before, limit int64) *DedupPage {
 	var page DedupPage
-	b.Query("SELECT stream, key, time FROM dedup WHERE (stream, key) > ($1, $2) ORDER BY stream, key LIMIT $3", func(row sqldb.Row) error {
+	b.Query("SELECT stream, key, time FROM dedup WHERE (key, stream) > ($2, $1) ORDER BY key, stream LIMIT $3", func(row sqldb.Row) error {
 		var (
 			key  []byte
 			time int64
@@ -80,6 +80,6 @@ func LoadDedupPage(b *sqldb.Batch, after DedupKey, before, limit int64) *DedupPa
 
 // DeleteReceipts removes the receipts older than before from a range of keys.
 func DeleteReceipts(b *sqldb.Batch, after, last DedupKey, before int64) {
-	b.Exec("DELETE FROM dedup WHERE (stream, key) > ($1, $2) AND (stream, key) <= ($3, $4) AND time < $5",
+	b.Exec("DELETE FROM dedup WHERE (key, stream) > ($2, $1) AND (key, stream) <= ($4, $3) AND time < $5",
 		after.Stream, []byte(after.Key), last.Stream, []byte(last.Key), before)
 }

@@ -74,12 +74,13 @@ func (x *Extent) fields() []any {
 	return append([]any{&x.Stream, &x.First, &x.Last, &x.LastTime, &x.Start, &x.Size, &x.BodySize, &x.Checksum, &x.Skip}, x.Object.fields()...)
 }
 
-const insertExtent = "INSERT INTO extents (stream, first, last, last_time, object, start, size, body_size, checksum, skip) "
+const intoExtents = " INTO extents (stream, first, last, last_time, object, start, size, body_size, checksum, skip) "
 
 var (
 	insertExtents = &sqldb.Bulk{
-		SQLite: insertExtent + "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-		Postgres: insertExtent + `SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[],
+		// OR FAIL spares SQLite a journal for the statement. Any error ends the transaction.
+		SQLite: "INSERT OR FAIL" + intoExtents + "{rows}",
+		Postgres: "INSERT" + intoExtents + `SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[],
 			$5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::bytea[])`,
 	}
 	deleteExtents = &sqldb.Bulk{

@@ -37,7 +37,7 @@ func (s *Stream) fields() []any {
 
 var (
 	selectStreams = &sqldb.Bulk{
-		SQLite: "SELECT " + streamColumns + " FROM streams WHERE space = $1 AND name = $2",
+		SQLite: "SELECT " + streamColumns + " FROM ({rows}) i CROSS JOIN streams WHERE space = column1 AND name = column2",
 		Postgres: "SELECT " + streamColumns + ` FROM unnest($1::text[], $2::text[]) AS i (in_space, in_name)
 			JOIN streams ON space = in_space AND name = in_name`,
 	}

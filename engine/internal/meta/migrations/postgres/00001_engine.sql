@@ -56,7 +56,7 @@ CREATE TABLE dedup (
 	key    BYTEA NOT NULL,
 	record BIGINT NOT NULL,
 	time   BIGINT NOT NULL,
-	PRIMARY KEY (stream, key)
+	PRIMARY KEY (key, stream) -- so that one writer's counted ids lie together
 );
 
 CREATE TABLE objects (

@@ -56,7 +56,7 @@ CREATE TABLE dedup (
 	key    BLOB NOT NULL,
 	record INTEGER NOT NULL,
 	time   INTEGER NOT NULL,
-	PRIMARY KEY (stream, key)
+	PRIMARY KEY (key, stream) -- so that one writer's counted ids lie together
 ) WITHOUT ROWID;
 
 CREATE TABLE objects (
