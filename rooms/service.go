@@ -88,7 +88,7 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 	if s.webhooks, err = s.newWebhooks(ctx, config.Webhook); err != nil {
 		return nil, err
 	}
-	if s.presence, err = presence.New(ctx, presence.Config{DB: e.DB(), Logger: s.logger}); err != nil {
+	if s.presence, err = presence.New(ctx, presence.Config{DB: e.DB(), Sync: e.Sync, Logger: s.logger}); err != nil {
 		return nil, err
 	}
 	s.life, s.end = context.WithCancel(context.Background())

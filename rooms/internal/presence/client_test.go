@@ -139,6 +139,9 @@ func startAlone(t testing.TB) *Hub {
 func start(t testing.TB, config Config) (_ *Hub, stop func()) {
 	t.Helper()
 	config.Logger = slog.New(slog.DiscardHandler)
+	if config.Sync == nil {
+		config.Sync = func(context.Context) error { return nil }
+	}
 	h, err := New(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)

@@ -1,12 +1,14 @@
 package presence
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -97,6 +99,26 @@ func TestASignalOnItsWayIsNotReplayedToANewWatcher(t *testing.T) {
 	c := watch(t, a.Hub, "r")
 	b.Signal("r", signalFrame("after"))
 	c.awaitSignals("after")
+}
+
+func TestNewsWaitsUntilTheNodeHasCaughtUpWithTheLog(t *testing.T) {
+	t.Parallel()
+	var attempts atomic.Int64
+	var caughtUp atomic.Bool
+	nodes := startNodes(t, testenv.Postgres(t), 2, Config{Sync: func(context.Context) error {
+		if attempts.Add(1); !caughtUp.Load() {
+			return errInjected
+		}
+		return nil
+	}})
+	c := watch(t, nodes[0].Hub, "r")
+	nodes[1].Signal("r", signalFrame("typing"))
+	await(t, func() bool { return attempts.Load() >= 2 }, "the node to try to catch up")
+	if frames := c.read(); frames != nil {
+		t.Fatalf("got %q from a node that lags", frames)
+	}
+	caughtUp.Store(true)
+	c.awaitSignals("typing")
 }
 
 func TestOldBulletinsAreRemoved(t *testing.T) {

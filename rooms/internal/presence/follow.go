@@ -46,6 +46,9 @@ func (f *follower) run(ctx context.Context) {
 			return nil
 		}
 		found, err := f.read(ctx, stale)
+		if err == nil && len(found.bulletins) > 0 {
+			err = f.hub.config.Sync(ctx)
+		}
 		if err == nil {
 			f.apply(found)
 		}

@@ -27,9 +27,12 @@ const (
 	withdrawTimeout = 3 * time.Second
 )
 
-// Config says how to run a hub. Only DB is required.
+// Config says how to run a hub. Only DB and Sync are required.
 type Config struct {
-	DB     sqldb.DB
+	DB sqldb.DB
+	// Sync returns once the node has caught up with the log. Other nodes' news
+	// waits for it, so that none reaches a user who was banned before it was sent.
+	Sync   func(context.Context) error
 	Logger *slog.Logger
 
 	// Lifetime is how long a silent node's users stay present. Default 30 s.
