@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -16,6 +17,8 @@ type serviceFlags struct {
 	RetentionEvents uint32   `default:"0" help:"How many events a room keeps, unless it has a setting of its own. 0 is all."`
 	Heartbeat       duration `default:"15s" help:"The longest that a connection goes without a frame."`
 	LongPollTimeout duration `default:"25s" help:"How long a read of a raw stream waits for news."`
+	WebhookURL      string   `name:"webhook-url" placeholder:"URL" help:"Where to POST batches of stored events."`
+	WebhookSecret   string   `placeholder:"SECRET" help:"The secret that signs them: whsec_ and then 24 to 64 bytes in base64."`
 	Demo            bool     `help:"Let anyone sign in to the chat app under any name. Never use it with real data."`
 }
 
@@ -35,7 +38,14 @@ func (f serviceFlags) check() error {
 	if f.Heartbeat == 0 || f.LongPollTimeout == 0 {
 		return errors.New("--heartbeat and --long-poll-timeout must be more than 0")
 	}
+	if err := f.webhook().Validate(); err != nil {
+		return fmt.Errorf("--webhook-url and --webhook-secret: %w", err)
+	}
 	return nil
+}
+
+func (f serviceFlags) webhook() rooms.Webhook {
+	return rooms.Webhook{URL: f.WebhookURL, Secret: f.WebhookSecret}
 }
 
 func (f limitFlags) check() error {
@@ -52,6 +62,7 @@ func (f serviceFlags) config(limits limitFlags, log *slog.Logger) server.Config 
 		LongPollTimeout: time.Duration(f.LongPollTimeout),
 		Logger:          log,
 		Rooms: rooms.Config{
+			Webhook:   f.webhook(),
 			Retention: engine.Retention{MaxAge: time.Duration(f.RetentionAge), MaxRecords: int64(f.RetentionEvents)},
 			Limits: rooms.Limits{
 				MaxDataBytes:     int(limits.MaxDataBytes),

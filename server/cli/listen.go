@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/roomlog/roomlog/server/internal/durable"
 )
 
 type listenFlags struct {
@@ -39,9 +41,9 @@ func (f listenFlags) listen(ctx context.Context, handler http.Handler, log *slog
 		Protocols:      new(http.Protocols),
 		HTTP2: &http.HTTP2Config{
 			MaxConcurrentStreams: 1000,
-			// A window caps uploads at its size per round trip. The default is 1 MiB.
-			MaxReceiveBufferPerConnection: 64 << 20,
-			MaxReceiveBufferPerStream:     512 << 10,
+			// Raw streams count on these windows to keep a deep pipeline of appends moving.
+			MaxReceiveBufferPerConnection: durable.ConnectionWindow,
+			MaxReceiveBufferPerStream:     durable.StreamWindow,
 			SendPingTimeout:               time.Minute,
 			WriteByteTimeout:              time.Minute,
 		},
