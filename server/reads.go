@@ -1,27 +1,71 @@
 package server
 
 import (
+	"context"
 	"math"
+	"net/http"
 
+	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/rooms"
 )
 
 // limit returns the size of page that was asked for, or zero for the usual one.
 func (r *request) limit() int { return int(min(r.positive("limit"), math.MaxInt32)) }
 
-func (s *Server) presence(r *request) ([]byte, error) {
-	room := r.path("room")
-	if r.err != nil {
-		return nil, r.err
-	}
-	return s.rooms.Presence(r.Context(), r.claims, room)
+// read serves an endpoint that takes an epoch.
+func (s *Server) read(serve endpoint) http.HandlerFunc {
+	return s.call(func(r *request) ([]byte, error) {
+		if epoch := r.query.Get("epoch"); epoch != "" && epoch != s.engine.Epoch() {
+			return nil, refusal(rooms.CodeEpochChanged, "the data was wiped or restored since that epoch: drop what you hold and start again")
+		}
+		return serve(r)
+	})
 }
 
 func (s *Server) events(r *request) ([]byte, error) {
 	room := r.path("room")
-	q := rooms.EventsQuery{After: r.number("after"), Before: r.number("before"), Limit: r.limit(), Epoch: r.query.Get("epoch")}
+	q := rooms.EventsQuery{After: r.number("after"), Before: r.number("before"), Limit: r.limit()}
 	if r.err != nil {
 		return nil, r.err
 	}
 	return s.rooms.Events(r.Context(), r.claims, room, q)
+}
+
+func (s *Server) history(r *request) ([]byte, error) {
+	room := r.path("room")
+	q := rooms.HistoryQuery{
+		After: r.number("after"), Before: r.number("before"), Around: r.number("around"),
+		Thread: r.positive("thread"), Limit: r.limit(),
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return s.rooms.History(r.Context(), r.claims, room, q)
+}
+
+func (s *Server) members(r *request) ([]byte, error) {
+	room, limit := r.path("room"), r.limit()
+	if r.err != nil {
+		return nil, r.err
+	}
+	return s.rooms.Members(r.Context(), r.claims, room, r.query.Get("after"), limit)
+}
+
+func (s *Server) inbox(r *request) ([]byte, error) {
+	limit := r.limit()
+	if r.err != nil {
+		return nil, r.err
+	}
+	return s.rooms.Inbox(r.Context(), r.claims, r.query.Get("cursor"), limit)
+}
+
+// ofRoom is the endpoint for a read that takes only the room.
+func ofRoom[JSON ~[]byte](read func(context.Context, *auth.Claims, string) (JSON, error)) endpoint {
+	return func(r *request) ([]byte, error) {
+		room := r.path("room")
+		if r.err != nil {
+			return nil, r.err
+		}
+		return read(r.Context(), r.claims, room)
+	}
 }

@@ -34,8 +34,12 @@ func (s *Server) routes() *chi.Mux {
 	r.Get("/v1/sse", s.eventSource(s.followRooms))
 	r.Post("/v1/sse", s.handle(s.followCommands))
 
-	r.Get(room+"/events", s.call(s.events))
-	r.Get(room+"/presence", s.call(s.presence))
+	r.Get(room, s.read(ofRoom(s.rooms.Room)))
+	r.Get(room+"/events", s.read(s.events))
+	r.Get(room+"/messages", s.read(s.history))
+	r.Get(room+"/members", s.read(s.members))
+	r.Get(room+"/presence", s.read(ofRoom(s.rooms.Presence)))
+	r.Get("/v1/inbox", s.read(s.inbox))
 
 	r.Post("/v1/commands", s.write(s.commands))
 	r.Post(room+"/messages", s.write(s.publish))
