@@ -227,8 +227,9 @@ func (r *randomRoom) burst() {
 
 func (r *randomRoom) query() HistoryQuery {
 	q := HistoryQuery{Limit: rapid.IntRange(1, 8).Draw(r.t, "limit")}
-	if target, _ := r.target(); target <= r.fold.head && rapid.IntRange(0, 2).Draw(r.t, "in a thread") == 2 {
-		q.Thread = target
+	if parents := r.fold.timeline("", 0); len(parents) > 0 && rapid.IntRange(0, 2).Draw(r.t, "in a thread") == 2 {
+		slices.SortStableFunc(parents, func(a, b seenEvent) int { return b.Replies - a.Replies })
+		q.Thread = rapid.SampledFrom(offsetsOf(parents)).Draw(r.t, "thread")
 	}
 	switch rapid.IntRange(0, 4).Draw(r.t, "direction") {
 	case 1:

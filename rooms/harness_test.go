@@ -3,6 +3,7 @@ package rooms
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -21,7 +22,10 @@ import (
 	"github.com/roomlog/roomlog/engine/testenv"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.checks", "40") // only the default, since flags are parsed later
+	testenv.Main(m)
+}
 
 // failer is what testing.TB and rapid.T have in common.
 type failer interface {

@@ -56,6 +56,9 @@ func (s *Service) History(ctx context.Context, claims *auth.Claims, room string,
 	}
 	err = s.viewing(ctx, room, func(stream *engine.Stream) error {
 		p, messages, err := s.readHistory(ctx, claims, stream, q)
+		if err == nil && q.Thread != 0 && len(messages) == 0 && !p.hasOlder && !p.hasNewer {
+			err = s.checkMessage(ctx, room, q.Thread)
+		}
 		if err != nil {
 			return err
 		}
@@ -66,6 +69,15 @@ func (s *Service) History(ctx context.Context, claims *auth.Claims, room string,
 		return nil
 	})
 	return encoded, s.explain(err)
+}
+
+// checkMessage tells a thread with no replies from an offset that is no message.
+func (s *Service) checkMessage(ctx context.Context, room string, offset int64) error {
+	h, err := s.readHeader(ctx, room, offset)
+	if err == nil && h.kind != kindMessage {
+		return errNoMessage(room, offset)
+	}
+	return err
 }
 
 // readHistory picks a page from the tables, and reads its messages and their last

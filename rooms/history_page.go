@@ -87,9 +87,6 @@ func (s *Service) snapshot(ctx context.Context, claims *auth.Claims, v *engine.V
 	if q.After != nil && *q.After > p.head {
 		return nil, errAhead("after", *q.After, p.head)
 	}
-	if q.Thread > p.head {
-		return nil, errNoMessage(v.Name, q.Thread)
-	}
 	if q.Thread == 0 {
 		spans = append(spans, span{p.state.lastAside + 1, p.head})
 	}

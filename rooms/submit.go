@@ -64,13 +64,19 @@ func (s *Service) answer(in *intent, results []engine.Result, done func([]byte, 
 		done(in.closeResult([]byte("{")), nil)
 	case TypeSetRoom:
 		go func() {
-			room, err := s.describe(s.life, in.outcome.room, in.outcome.role)
-			done(in.closeResult(room), s.explain(err))
+			if room, err := s.describe(s.life, in.outcome.room, in.outcome.role); err != nil {
+				done(nil, s.explain(err))
+			} else {
+				done(in.closeResult(room), nil)
+			}
 		}()
 	case TypeEraseUser:
 		go func() {
-			err := s.finishErasure(s.life, in.erasure)
-			done([]byte("{}"), s.explain(err))
+			if err := s.finishErasure(s.life, in.erasure); err != nil {
+				done(nil, s.explain(err))
+			} else {
+				done([]byte("{}"), nil)
+			}
 		}()
 	default:
 		const roomy = 64
