@@ -76,3 +76,11 @@ func unsubscribedFrame(room, reason string, cause *Error) Frame {
 func settingsFrame(room string) Frame {
 	return Frame{JSON: append(roomFrame("settings", room), '}')}
 }
+
+func inboxFrame(e *inboxEntry) Frame {
+	return Frame{JSON: append(e.appendFields([]byte(`{"type":"inbox",`)), '}')}
+}
+
+func inboxRemovedFrame(room string) Frame {
+	return Frame{JSON: append(roomFrame("inbox", room), `,"removed":true}`...)}
+}

@@ -30,6 +30,7 @@ type hub struct {
 	service *Service
 	pages   *cache.Cache[pageKey, *page]
 	replays *semaphore.Weighted
+	inboxes *inboxFeed
 	// heldBytes are in buffers that are being written. Writes to clients that keep
 	// up take no time, so nearly all are held by those that don't.
 	heldBytes atomic.Int64
@@ -56,6 +57,7 @@ func newHub(s *Service) *hub {
 		service:  s,
 		pages:    cache.New[pageKey](max(pageCacheBytes, 4*int64(s.limits.MaxDataBytes)), (*page).size),
 		replays:  semaphore.NewWeighted(replayLoads),
+		inboxes:  newInboxFeed(),
 		feeds:    map[string]*feed{},
 		sessions: map[*Session]struct{}{},
 		accounts: map[string]*account{},
@@ -158,11 +160,14 @@ func (h *hub) sessionsOf(user string) []*Session {
 // observe is told of every commit, after the revocations are.
 func (h *hub) observe(commit engine.Commit) {
 	if commit.Missed {
-		// Any user may have been revoked, and any room's settings changed.
+		// Any user may have been revoked, and any settings or membership changed.
 		go h.endAll(EndUnavailable, errorf(CodeUnavailable, "the node fell behind the log: reconnect and resume"))
 	}
+	h.inboxes.observeStreams(commit.Streams)
 	for n := range notesOf(commit) {
 		switch n.Kind {
+		case noteMember, noteMarker:
+			h.inboxes.observeUser(n)
 		case noteSettings:
 			h.settingsChanged(n.Room)
 		case noteRevoked:

@@ -35,9 +35,5 @@ func (s *Server) compact(r *request) ([]byte, error) {
 	if err := s.readBody(r); err != nil { // which lifts its deadline
 		return nil, err
 	}
-	err := s.rooms.Compact(r.Context())
-	if err != nil && r.Context().Err() == nil {
-		s.logger.Error("compaction failed", "error", err)
-	}
-	return []byte("{}"), err
+	return []byte("{}"), s.rooms.Compact(r.Context())
 }
