@@ -36,6 +36,8 @@ type pending struct {
 	size  int64
 	done  func([]Result, error)
 	slots []slot
+	// queued is set only if batches are observed.
+	queued time.Time
 }
 
 func (p *pending) rows() int { return max(len(p.write.Records), 1) + len(p.write.Related) }
@@ -96,6 +98,9 @@ func (b *batcher) weight(p *pending) int64 {
 }
 
 func (b *batcher) submit(ctx context.Context, p *pending) error {
+	if b.engine.config.OnBatch != nil {
+		p.queued = time.Now()
+	}
 	if !b.room.TryAcquire(b.weight(p)) {
 		ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
 		defer cancel()
@@ -218,6 +223,7 @@ func (b *batcher) commitLoop() {
 			turns, err = b.engine.commit(next, deadline)
 		}
 		health.report(err)
+		b.engine.report(next, err)
 		b.finish(next, turns, classify(err))
 	}
 }

@@ -52,6 +52,8 @@ type Config struct {
 	// PollInterval is how often the log is read without a hint. Default 250 ms.
 	PollInterval time.Duration
 
+	// OnBatch is told of each batch as it ends, for metrics. It must not block.
+	OnBatch func(Batch)
 	// Logger hears of faults in the background. The default is [slog.Default].
 	Logger *slog.Logger
 	// Now is the clock for stored times. The default is [time.Now].

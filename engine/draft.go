@@ -17,6 +17,7 @@ type Draft struct {
 	row      meta.Stream
 	exists   bool
 	changed  bool
+	stamped  bool // with the commit's time, which its extents take from LastTime
 	accepted []slot
 	erasures meta.Erasures
 }
@@ -69,6 +70,15 @@ func (d *Draft) Trim(first int64) {
 	}
 }
 
+// StartAt makes a stream that has never had a record begin at the offset first,
+// as the copy of one that was trimmed does. It does nothing to any other.
+func (d *Draft) StartAt(first int64) {
+	if d.row.Head == 0 && first >= 1 {
+		d.touch()
+		d.row.First, d.row.Head = first, first-1
+	}
+}
+
 // Drop removes the stream and its records, and frees its name. The draft becomes
 // that of a stream which does not exist, with a new ID.
 func (d *Draft) Drop() {
@@ -85,15 +95,22 @@ func (d *Draft) erase(first, last int64, prefix []byte) {
 	d.erasures = append(d.erasures, meta.Erasure{Stream: d.row.ID, First: first, Last: last, Prefix: prefix, Generation: d.head.Generation})
 }
 
-func (d *Draft) append(s slot, now int64) Result {
+func (d *Draft) append(s slot, ownTime, now int64) (Result, error) {
+	switch {
+	case ownTime == 0:
+		d.row.LastTime, d.stamped = max(d.row.LastTime, now), true
+	case ownTime < d.row.LastTime, ownTime > d.row.LastTime && d.stamped:
+		return Result{}, ErrTimeOrder
+	default:
+		d.row.LastTime = ownTime
+	}
 	d.touch()
-	d.row.LastTime = max(d.row.LastTime, now)
 	if d.row.First > d.row.Head {
 		d.row.FirstTime = d.row.LastTime
 	}
 	d.row.Head++
 	d.accepted = append(d.accepted, s)
-	return Result{Offset: d.row.Head, Time: d.row.LastTime}
+	return Result{Offset: d.row.Head, Time: d.row.LastTime}, nil
 }
 
 // dropped reports whether the stream that had this name before the commit is gone.

@@ -23,6 +23,9 @@ var (
 	// ErrPrevMissing refuses a write with a record whose Prev is not stored.
 	ErrPrevMissing = errors.New("the previous write is not stored")
 
+	// ErrTimeOrder refuses a write with a record whose own Time is out of order.
+	ErrTimeOrder = errors.New("a record's time is out of order")
+
 	// ErrTooLarge refuses a write of over [MaxWriteBytes] or [MaxWriteRecords].
 	ErrTooLarge = errors.New("the write is too large")
 

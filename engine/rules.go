@@ -47,27 +47,27 @@ func (t *Turn) Stored(i int) (Result, bool) {
 	return Result{Offset: receipt.Offset, Time: receipt.Time, Duplicate: true}, ok
 }
 
-// Append appends those of the write's records that are not duplicates. Its only
-// error is [ErrPrevMissing]. The results are also what the writer is given.
+// Append appends those of the write's records that are not duplicates. Its errors
+// are [ErrPrevMissing] and [ErrTimeOrder]. The results are what the writer is given.
 func (t *Turn) Append() ([]Result, error) { return t.AppendTo(t.Stream) }
 
 // AppendTo is like Append, but the records may go to a related stream. Their keys
 // stay with the write's own stream.
 func (t *Turn) AppendTo(d *Draft) ([]Result, error) {
-	return t.settle(func(i int) Result {
+	return t.settle(func(i int) (Result, error) {
 		t.Stream.Create()
-		return d.append(t.pending.slots[i], t.Now)
+		return d.append(t.pending.slots[i], t.Write.Records[i].Time, t.Now)
 	})
 }
 
 // Skip is like Append for a write that would change nothing: it stores no
 // record, but remembers their keys as duplicates of the one at offset.
 func (t *Turn) Skip(offset int64) ([]Result, error) {
-	return t.settle(func(i int) Result {
+	return t.settle(func(i int) (Result, error) {
 		if t.Write.Records[i].Key != "" {
 			t.Stream.Create()
 		}
-		return Result{Offset: offset, Time: max(t.Now, t.Stream.row.LastTime), Duplicate: true}
+		return Result{Offset: offset, Time: max(t.Now, t.Stream.row.LastTime), Duplicate: true}, nil
 	})
 }
 
@@ -77,7 +77,7 @@ func (t *Turn) Note(data []byte) {
 	t.decision.notes = append(t.decision.notes, meta.Note{Space: t.pending.space.config.Name, Data: data})
 }
 
-func (t *Turn) settle(store func(i int) Result) ([]Result, error) {
+func (t *Turn) settle(store func(i int) (Result, error)) ([]Result, error) {
 	results := make([]Result, len(t.Write.Records))
 	for i, r := range t.Write.Records {
 		var duplicate bool
@@ -87,7 +87,10 @@ func (t *Turn) settle(store func(i int) Result) ([]Result, error) {
 		if _, ok := t.decision.receipts[t.key(r.Prev)]; r.Prev != "" && !ok {
 			return nil, ErrPrevMissing
 		}
-		results[i] = store(i)
+		var err error
+		if results[i], err = store(i); err != nil {
+			return nil, err
+		}
 		if r.Key != "" {
 			t.decision.remember(t.key(r.Key), results[i])
 		}

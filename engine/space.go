@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -117,4 +118,21 @@ func (s *Space) observe(entry *meta.Entry) {
 	if len(commit.Streams)+len(commit.Notes) > 0 {
 		s.config.Observe(commit)
 	}
+}
+
+// List returns up to limit of the space's streams whose names come after the
+// given one, byte by byte. It asks the database.
+func (s *Space) List(ctx context.Context, after string, limit int) ([]Info, error) {
+	if err := checkNames(after); err != nil {
+		return nil, err
+	}
+	rows, err := meta.Read(ctx, s.engine.config.DB, func(b *sqldb.Batch) *[]meta.Stream { return meta.LoadByName(b, s.name(after), int64(limit)) })
+	if err != nil {
+		return nil, classify(err)
+	}
+	streams := make([]Info, len(rows))
+	for i := range rows {
+		streams[i] = infoOf(&rows[i])
+	}
+	return streams, nil
 }

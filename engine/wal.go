@@ -57,7 +57,7 @@ func encodeWAL(writes []*pending) *walObject {
 					block, blockSize = w.flush(block), 0
 				}
 				p.slots[i] = slot{block: len(w.blocks), index: len(block)}
-				block = append(block, format.Record{Header: r.Header, Payload: r.Payload})
+				block = append(block, format.Record{Time: r.Time, Header: r.Header, Payload: r.Payload, Erased: r.Erased})
 				blockSize += len(r.Header) + len(r.Payload)
 			}
 		}
@@ -67,8 +67,8 @@ func encodeWAL(writes []*pending) *walObject {
 	return w
 }
 
-// These are enough for any sizes within the limits of a write, so the object's
-// buffer is allocated once.
+// These are enough for any write of new records, so the object's buffer is
+// allocated once.
 const (
 	recordOverhead = 9
 	blockOverhead  = 20

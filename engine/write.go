@@ -42,6 +42,11 @@ type NewRecord struct {
 	Key string
 	// Prev, if not empty, is a key that must be stored already.
 	Prev string
+
+	// Time and Erased are for a record that is copied from another deployment. A
+	// Time that is not zero replaces the commit's, and cannot be before the stream's last.
+	Time   int64
+	Erased bool
 }
 
 // A Result says where a record is in its stream.

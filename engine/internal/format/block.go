@@ -34,15 +34,17 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 var decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
 
 // AppendWALBlock appends an uncompressed block of records that have no offsets
-// or times yet.
+// yet. Their times are usually zero too.
 func AppendWALBlock(object []byte, records []Record) (_ []byte, bodySize int64, checksum uint32) {
+	var time int64
 	for _, r := range records {
-		bodySize += r.untimedSize()
+		bodySize, time = bodySize+r.size(r.Time-time), r.Time
 	}
 	start := len(object)
 	object = AppendInts(object, Version, codecNone, 0, 0, int64(len(records)), bodySize, bodySize)
+	time = 0
 	for _, r := range records {
-		object = appendRecord(object, r, 0)
+		object, time = appendRecord(object, r, r.Time-time), r.Time
 	}
 	object, checksum = appendChecksum(object, start)
 	return object, bodySize, checksum

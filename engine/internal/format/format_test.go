@@ -92,7 +92,7 @@ func TestRecordsComeBackAsWritten(t *testing.T) {
 		records := make([]Record, rapid.IntRange(1, 20).Draw(t, "count"))
 		for i := range records {
 			records[i] = Record{
-				Offset: int64(i), Erased: rapid.Bool().Draw(t, "erased"),
+				Offset: int64(i), Time: rapid.Int64Min(0).Draw(t, "time"), Erased: rapid.Bool().Draw(t, "erased"),
 				Header:  rapid.SliceOf(rapid.Byte()).Draw(t, "header"),
 				Payload: bytes.Repeat(rapid.SliceOf(rapid.Byte()).Draw(t, "payload"), rapid.IntRange(0, 40).Draw(t, "repeats")),
 			}

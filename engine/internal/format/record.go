@@ -26,8 +26,8 @@ func (r Record) payloadTag() int64 {
 	return tag
 }
 
-func (r Record) untimedSize() int64 {
-	return int64(1 + intSize(int64(len(r.Header))) + intSize(r.payloadTag()) + len(r.Header) + len(r.Payload))
+func (r Record) size(timeDelta int64) int64 {
+	return int64(intSize(timeDelta) + intSize(int64(len(r.Header))) + intSize(r.payloadTag()) + len(r.Header) + len(r.Payload))
 }
 
 func intSize(n int64) int { return (bits.Len64(uint64(n)|1) + 6) / 7 }

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/roomlog/roomlog/engine/internal/format"
@@ -50,7 +51,7 @@ func (x *Extent) Scan(block format.Block, visit func(format.Record) bool) error 
 			if i := r.Offset; i/8 < int64(len(x.Skip)) && x.Skip[i/8]&(1<<(i%8)) != 0 {
 				return true
 			}
-			r.Offset, r.Time = next, x.LastTime
+			r.Offset, r.Time = next, cmp.Or(r.Time, x.LastTime)
 		}
 		if r.Offset != next {
 			return false

@@ -152,3 +152,8 @@ func LoadDead(b *sqldb.Batch, since, limit int64) *[]Usage {
 	return list(b, selectUsage+`refs = 0 AND (died <= $1 OR store = 0)
 		AND NOT EXISTS (SELECT 1 FROM extents x WHERE x.object = o.id) LIMIT $2`, (*Usage).fields, since, limit)
 }
+
+// LoadObjects reads objects in order of id.
+func LoadObjects(b *sqldb.Batch, afterID, limit int64) *[]Usage {
+	return list(b, selectUsage+"id > $1 ORDER BY id LIMIT $2", (*Usage).fields, afterID, limit)
+}

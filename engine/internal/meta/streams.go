@@ -109,3 +109,24 @@ func LoadOverdue(b *sqldb.Batch, space string, defaultMillis, defaultCount, now,
 			OR (retain_ms < 0 AND $5 > CAST(0 AS BIGINT) AND head - first >= $5))
 		ORDER BY id LIMIT $6`, (*Stream).fields, afterID, space, now, defaultMillis, defaultCount, limit)
 }
+
+// LoadByName reads a space's streams in order of name.
+func LoadByName(b *sqldb.Batch, after Name, limit int64) *[]Stream {
+	return list(b, "SELECT "+streamColumns+" FROM streams WHERE space = $1 AND name > $2 ORDER BY name LIMIT $3",
+		(*Stream).fields, after.Space, after.Name, limit)
+}
+
+// A Coverage compares the offsets that a stream keeps with those its extents hold.
+type Coverage struct {
+	Stream
+	Indexed int64
+}
+
+// LoadCoverage reads the coverage of streams in order of id.
+func LoadCoverage(b *sqldb.Batch, afterID, limit int64) *[]Coverage {
+	return list(b, "SELECT "+streamColumns+`, (
+			SELECT CAST(COALESCE(SUM(x.last + 1 - CASE WHEN x.first < s.first THEN s.first ELSE x.first END), 0) AS BIGINT)
+			FROM extents x WHERE x.stream = s.id AND x.last >= s.first)
+		FROM streams s WHERE id > $1 ORDER BY id LIMIT $2`,
+		func(c *Coverage) []any { return append(c.fields(), &c.Indexed) }, afterID, limit)
+}
