@@ -32,8 +32,10 @@ type Record struct {
 // A Reader reads a stream from start to end, and fetches further ahead the longer
 // it goes on. The zero value is ready to use. It is not safe for concurrent use.
 type Reader struct {
-	expected int64 // the next call's after, if the reading is in sequence
-	ahead    int
+	// began and expected bound the last call's block. A call that starts at its end
+	// is in sequence, and one that starts within it has only stopped early.
+	began, expected int64
+	ahead           int // how many GETs
 }
 
 // Next returns the records that follow an offset, as far as the end of their
@@ -55,18 +57,23 @@ func (r *Reader) Next(ctx context.Context, v *View, after int64) ([]Record, erro
 	}
 	if r.expected != 0 && after >= r.expected {
 		r.ahead = min(max(4*r.ahead, 2), readAheadBlocks)
-	} else {
+	} else if after < r.began {
 		r.ahead = 0
 	}
-	r.expected = min(extents[0].Last, v.Head)
+	r.began, r.expected = after, min(extents[0].Last, v.Head)
 
 	e := v.stream.engine
 	allowance := min(readAheadBytes, e.config.BlockCacheBytes/4, e.config.TailCacheBytes/4)
-	for i := 1; i <= r.ahead && i < len(extents) && extents[i].First <= v.Head; i++ {
-		if allowance -= footprint(&extents[i]); allowance < 0 {
+	for i, gets := 1, 0; gets < r.ahead && i < len(extents) && extents[i].First <= v.Head; i++ {
+		x := &extents[i]
+		if x.Object.Kind == meta.KindWAL && x.Object.ID == extents[i-1].Object.ID {
+			continue // a WAL object is fetched whole
+		}
+		if allowance -= footprint(x); allowance < 0 {
 			break
 		}
-		e.blocks.prefetch(&extents[i])
+		e.blocks.prefetch(x)
+		gets++
 	}
 	records, err := v.read(ctx, &extents[0], after, v.Head)
 	return records, classify(err)

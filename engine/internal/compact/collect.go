@@ -15,6 +15,9 @@ const (
 	// logAge is how far a node can lag before it has to reload from the tables.
 	logAge = time.Minute
 
+	// longestDeletePause lets deletions gather, since each round costs a PUT.
+	longestDeletePause = 5 * time.Second
+
 	dedupPageRows        = 4096
 	longestDedupInterval = 6 * time.Hour
 )
@@ -37,10 +40,16 @@ func (c *Compactor) releaseTrimmed(ctx context.Context) (bool, error) {
 // deleteDead deletes objects that nothing has referred to for the grace period.
 // Nothing can again: extents are only ever made for new objects.
 func (c *Compactor) deleteDead(ctx context.Context) (bool, error) {
+	if time.Since(c.deletedAt) < min(c.Grace/4, longestDeletePause) {
+		return false, nil
+	}
 	var b sqldb.Batch
 	head, dead := meta.LoadHead(&b), meta.LoadDead(&b, c.ago(c.Grace), rowsPerDelete)
 	if err := c.DB.Read(ctx, &b); err != nil || len(*dead) == 0 {
 		return false, err
+	}
+	if len(*dead) < rowsPerDelete {
+		c.deletedAt = time.Now()
 	}
 	byStore := map[int64][]meta.Usage{}
 	for _, o := range *dead {

@@ -38,6 +38,7 @@ type Compactor struct {
 	// deployment does not go through them again and again.
 	tidyLayout int64
 	dedup      dedupWalk
+	deletedAt  time.Time
 }
 
 // New returns a compactor.
@@ -67,6 +68,7 @@ func (c *Compactor) Settle(ctx context.Context, proceed func() error) error {
 	c.dedup = dedupWalk{}
 	for busy := true; busy && err == nil; {
 		if err = proceed(); err == nil {
+			c.deletedAt = time.Time{}
 			busy, err = c.step(ctx, func(wal []meta.Usage) bool { return wal[0].ID < horizon })
 		}
 	}

@@ -94,6 +94,9 @@ func (o *output) finish() []*segment {
 // put writes segments. They carry the generation in which the job was planned: a
 // sweep that starts a new one also voids the job's swap.
 func (j *job) put(ctx context.Context, segments []*segment) error {
+	if err := j.watermark.Wait(); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range segments {
 		s.Name = depot.NewName(depot.SegmentFolder, depot.Stamp{Generation: j.head.Generation, Pos: j.head.Pos})

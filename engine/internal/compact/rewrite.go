@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/roomlog/roomlog/engine/internal/meta"
 	"github.com/roomlog/roomlog/engine/sqldb"
 )
@@ -12,7 +14,7 @@ import (
 // A job goes in steps of whole streams, each with a swap of its own. These bound
 // a step's memory, and how long its swap holds up commits.
 const (
-	stepBytes   = 32 << 20
+	stepBytes   = 48 << 20
 	stepExtents = 4096
 )
 
@@ -24,6 +26,8 @@ type job struct {
 	lastWAL int64
 	wal     map[int64][]byte
 	damaged map[int64]error
+	// watermark is raised while the job reads, and must be before it writes.
+	watermark errgroup.Group
 }
 
 // rewrite runs a job. The head must have been read no later than the objects.
@@ -38,14 +42,13 @@ func (c *Compactor) rewrite(ctx context.Context, head *meta.Head, objects []meta
 	slices.SortFunc(extents, byStreamAndOffset)
 
 	j := &job{Compactor: c, head: head, wal: map[int64][]byte{}, damaged: map[int64]error{}}
+	j.watermark.Go(func() error { return c.Depot.RaiseWatermark(ctx, head.Pos) })
+	defer j.watermark.Wait() //nolint:errcheck // Each PUT has checked it.
 	if last := objects[len(objects)-1]; last.Kind == meta.KindWAL {
 		j.lastWAL = last.ID
 		if err := j.fetchWAL(ctx, objects); err != nil {
 			return err
 		}
-	}
-	if err := c.Depot.RaiseWatermark(ctx, head.Pos); err != nil {
-		return err
 	}
 	for streams := byStream(extents); len(streams) > 0; {
 		taken := stepLength(streams)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -75,7 +76,7 @@ func (b *Builder) Flush(object []byte) (_ []byte, checksum uint32) {
 		b.compressor, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
 			zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(512<<10))
 	}
-	b.compressed = b.compressor.EncodeAll(b.Body, b.compressed[:0])
+	b.compressed = b.compressor.EncodeAll(b.Body, slices.Grow(b.compressed[:0], b.compressor.MaxEncodedSize(len(b.Body))))
 	codec, stored := int64(codecZstd), b.compressed
 	if len(stored) >= len(b.Body) {
 		codec, stored = codecNone, b.Body
