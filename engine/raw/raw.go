@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/roomlog/roomlog/engine"
@@ -48,6 +49,9 @@ type Streams struct {
 	space    *engine.Space
 	lanes    lanes
 	renewals singleflight.Group
+	// paused are the readers that stopped short of a tail, by where they stopped. A
+	// replay of many requests goes on with its reader, and so with its read-ahead.
+	paused *lru.Cache[pause, engine.Reader]
 
 	stop    context.CancelFunc
 	sweeper sync.WaitGroup
@@ -71,6 +75,7 @@ func Open(ctx context.Context, e *engine.Engine, config Config) (*Streams, error
 	}
 
 	s := &Streams{config: config, engine: e, lanes: lanes{byKey: map[laneKey]*lane{}}}
+	s.paused, _ = lru.New[pause, engine.Reader](pausedReaders) // fails only for a size below one
 	s.space, err = e.NewSpace(engine.SpaceConfig{Name: spaceName, NewRules: newRules, Observe: s.lanes.observe})
 	if err != nil {
 		return nil, err

@@ -7,8 +7,15 @@ import (
 	"github.com/roomlog/roomlog/engine"
 )
 
-// blocksPerRead bounds the time of a read through many small appends.
-const blocksPerRead = 1024
+const (
+	// blocksPerRead bounds the time of a read through many small appends.
+	blocksPerRead = 1024
+	pausedReaders = 4096
+)
+
+type pause struct {
+	stream, chunks int64
+}
 
 // A Stream is a reader's handle on a stream, which it sees as it was when it was
 // opened or last waited for. It is not safe for concurrent use.
@@ -74,7 +81,13 @@ func (s *Stream) Read(ctx context.Context, from Position, visit func(chunk []byt
 	if err := s.renew(ctx); err != nil {
 		return Position{}, err
 	}
+	if reader, ok := s.streams.paused.Get(pause{s.view.ID, at.Chunks}); ok {
+		s.reader = reader
+	}
 	at.Chunks, err = s.scan(ctx, at.Chunks, func(r engine.Record) bool { return visit(r.Payload) })
+	if err == nil && at != s.Info().Tail {
+		s.streams.paused.Add(pause{s.view.ID, at.Chunks}, s.reader)
+	}
 	return at, err
 }
 

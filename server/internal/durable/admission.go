@@ -39,6 +39,7 @@ var errBusy = &rooms.Error{Code: rooms.CodeRateLimited, Message: "the node is ho
 type admission struct {
 	small, large pool
 	waiting      *semaphore.Weighted
+	timeout      time.Duration
 }
 
 // A pool is memory for bodies. Appends that are ahead of their turn can't take
@@ -54,7 +55,7 @@ func newPool(largest, size int64) pool {
 func newAdmission(largest, size int64) *admission {
 	return &admission{
 		small: newPool(smallBodyBytes, smallHeldBytes), large: newPool(largest, size),
-		waiting: semaphore.NewWeighted(waitingBytes),
+		waiting: semaphore.NewWeighted(waitingBytes), timeout: admissionTimeout,
 	}
 }
 
@@ -90,7 +91,7 @@ func (a *admission) wait(ctx context.Context, g *grant, size int64, place *raw.P
 		return errBusy
 	}
 	defer a.waiting.Release(unread)
-	ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 
 	if g.early == 0 && !place.Due() {
