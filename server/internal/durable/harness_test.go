@@ -28,6 +28,8 @@ const (
 	patient        = time.Minute
 	maxAppendBytes = 6 << 20
 	textPlain      = "Content-Type: text/plain"
+
+	RecheckInterval = recheckInterval
 )
 
 // ServeHTTP2 serves a handler over clear-text HTTP/2, with the windows that it asks for.
@@ -44,6 +46,16 @@ func ServeHTTP2(handler http.Handler) *httptest.Server {
 	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	return s
+}
+
+// Headers takes lines such as "Stream-Seq: 1".
+func Headers(lines ...string) http.Header {
+	header := http.Header{}
+	for _, line := range lines {
+		name, value, _ := strings.Cut(line, ": ")
+		header.Add(name, value)
+	}
+	return header
 }
 
 // A rig is the handler alone, on a real engine. It lets everyone use every stream.
@@ -101,14 +113,11 @@ type answer struct {
 	text string
 }
 
-// begin takes a line such as "GET s?offset=-1", and headers such as "Stream-Seq: 1".
+// begin takes a line such as "GET s?offset=-1".
 func (r *rig) begin(line string, body io.Reader, headers ...string) *http.Response {
 	method, path, _ := strings.Cut(line, " ")
 	request := must(http.NewRequestWithContext(r.t.Context(), method, r.server.URL+Prefix+path, body))
-	for _, header := range headers {
-		name, value, _ := strings.Cut(header, ": ")
-		request.Header.Add(name, value)
-	}
+	request.Header = Headers(headers...)
 	return must(r.server.Client().Do(request))
 }
 

@@ -19,13 +19,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/sqldb"
 	"github.com/roomlog/roomlog/engine/store"
 	"github.com/roomlog/roomlog/engine/testenv"
-	"github.com/roomlog/roomlog/server"
-	"github.com/roomlog/roomlog/server/internal/durable"
 )
 
 var (
@@ -34,7 +31,11 @@ var (
 	appendSize = flag.Int("append-bytes", 1<<20, "the size of each")
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte  = 1 << 20
+	benchPath = "/v1/stream/bench"
+	anyone    = `{"streams": {"*": ["read", "write"]}}`
+)
 
 // BenchmarkOneStream has one producer write random bytes over one HTTP/2
 // connection, and then reads and checks them on a node with empty caches. The peak
@@ -61,15 +62,15 @@ func oneStream(b *testing.B, storeURL string, putDelay, getDelay time.Duration) 
 	data := make([]byte, max(16*mebibyte / *appendSize, 1)**appendSize)
 	rand.Read(data)
 
-	writer := startNode(b, config)
+	writer := startNode(b, config, anyone)
 	began := time.Now()
 	written := writer.write(b, data)
 	b.ReportMetric(float64(written)/mebibyte/time.Since(began).Seconds(), "write-MiB/s")
 	b.ReportMetric(100*float64(slow.segmentBytes.Load())/float64(written), "%compacted")
 	writer.stop()
 
-	reader := startNode(b, config)
-	defer reader.stop()
+	reader := startNode(b, config, anyone)
+	defer reader.stop() // before the database and the store
 	began = time.Now()
 	if read := reader.read(b, data); read != written {
 		b.Fatalf("wrote %d bytes, and read %d", written, read)
@@ -103,31 +104,8 @@ func (s *slowStore) Get(ctx context.Context, name string, offset, length int64) 
 	return s.Store.Get(ctx, name, offset, length)
 }
 
-type benchNode struct {
-	url    string
-	client *http.Client
-	stop   func()
-}
-
-func startNode(b *testing.B, config engine.Config) *benchNode {
-	e, err := engine.Open(b.Context(), config)
-	check(b, err)
-	anyone, err := auth.ParseAnonymous([]byte(`{"streams": {"*": ["read", "write"]}}`))
-	check(b, err)
-	verifier, err := auth.NewVerifier(b.Context(), auth.Config{Secrets: [][]byte{make([]byte, 32)}, Anonymous: anyone})
-	check(b, err)
-	api, err := server.New(b.Context(), server.Config{Engine: e, Verifier: verifier})
-	check(b, err)
-	listener := durable.ServeHTTP2(api)
-	return &benchNode{url: listener.URL + durable.Prefix + "bench", client: listener.Client(), stop: func() {
-		check(b, api.Shutdown(b.Context()))
-		listener.Close()
-		check(b, e.Close(b.Context()))
-	}}
-}
-
-func (n *benchNode) send(method string, body []byte, header http.Header) error {
-	request, err := http.NewRequest(method, n.url, bytes.NewReader(body))
+func (n *node) send(method string, body []byte, header http.Header) error {
+	request, err := http.NewRequest(method, n.url+benchPath, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -143,7 +121,7 @@ func (n *benchNode) send(method string, body []byte, header http.Header) error {
 	return nil
 }
 
-func (n *benchNode) write(b *testing.B, data []byte) (written int) {
+func (n *node) write(b *testing.B, data []byte) (written int) {
 	check(b, n.send(http.MethodPut, nil, http.Header{}))
 	group, failed := errgroup.WithContext(b.Context())
 	group.SetLimit(*inFlight)
@@ -161,10 +139,10 @@ func (n *benchNode) write(b *testing.B, data []byte) (written int) {
 	return written
 }
 
-func (n *benchNode) read(b *testing.B, data []byte) (read int) {
+func (n *node) read(b *testing.B, data []byte) (read int) {
 	var page bytes.Buffer
 	for offset, upToDate := "-1", false; !upToDate; {
-		response, err := n.client.Get(n.url + "?offset=" + offset)
+		response, err := n.client.Get(n.url + benchPath + "?offset=" + offset)
 		check(b, err)
 		_, err = page.ReadFrom(response.Body)
 		check(b, err)
@@ -180,11 +158,4 @@ func (n *benchNode) read(b *testing.B, data []byte) (read int) {
 		offset, upToDate = response.Header.Get("Stream-Next-Offset"), response.Header.Get("Stream-Up-To-Date") != ""
 	}
 	return read
-}
-
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
 }
