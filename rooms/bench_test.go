@@ -44,6 +44,12 @@ func (n *testNode) pipeline(claims *auth.Claims, next func(i int) (Command, bool
 	must(n.t, failure)
 }
 
+func (n *testNode) addMembers(room string, count int) {
+	n.pipeline(root, func(i int) (Command, bool) {
+		return Command{Type: TypeSetMember, Room: room, Member: fmt.Sprint("user", i), Role: "member"}, i < count
+	})
+}
+
 func BenchmarkParsePublish(b *testing.B) {
 	s, body := parser(), fmt.Appendf(nil, `{"type":"publish","ref":12,"room":"general","id":"c-12","data":%s}`, sampleData)
 	b.ReportAllocs()
@@ -72,13 +78,25 @@ func BenchmarkPublish(b *testing.B) {
 			room := fmt.Sprint(members, " members")
 			b.Run(room, func(b *testing.B) {
 				n := n.failing(b)
-				n.pipeline(root, func(i int) (Command, bool) {
-					return Command{Type: TypeSetMember, Room: room, Member: fmt.Sprint("user", i), Role: "member"}, i < members
-				})
+				n.addMembers(room, members)
 				n.pipeline(writer("user0"), func(i int) (Command, bool) {
 					return Command{Type: TypePublish, Room: room, ID: fmt.Sprint(i), Data: sampleData}, b.Loop()
 				})
 			})
+		}
+	})
+}
+
+// BenchmarkDeleteRoom is the longest that chat holds the log's lock: a room's
+// memberships all end in one commit.
+func BenchmarkDeleteRoom(b *testing.B) {
+	benchEachDatabase(b, func(b *testing.B, d *deployment) {
+		n := d.start()
+		for b.Loop() {
+			b.StopTimer()
+			n.addMembers("r", 100_000)
+			b.StartTimer()
+			n.do(root, `{"type":"delete_room","room":"r"}`)
 		}
 	})
 }

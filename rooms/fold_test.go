@@ -108,7 +108,8 @@ func (f *fold) page(user string, q HistoryQuery) seenHistory {
 		i, _ := slices.BinarySearch(offsetsOf(all), offset)
 		return i
 	}
-	start, end := 0, len(all)
+	var start int
+	end := len(all)
 	if q.Before != nil {
 		end = index(*q.Before)
 	}

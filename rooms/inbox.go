@@ -76,8 +76,8 @@ var (
 		WHERE m.member = $1 AND ` + joinedRoles + ` AND (coalesce(s.last_time, 0), m.stream) < ($2, $3)
 		ORDER BY s.last_time DESC, m.stream DESC LIMIT $4`)
 
-	selectInboxRoom = inboxQuery(`FROM streams s CROSS JOIN chat_members m WHERE s.space = '` + spaceName + `' AND s.name = $2
-		AND m.stream = s.id AND m.member = $1 AND ` + joinedRoles)
+	selectInboxRoom = inboxQuery(`FROM chat_members m JOIN streams s ON s.id = m.stream
+		WHERE m.stream = (SELECT id FROM streams WHERE space = '` + spaceName + `' AND name = $2) AND m.member = $1 AND ` + joinedRoles)
 	selectInboxRooms = &sqldb.Bulk{
 		SQLite: selectInboxRoom,
 		Postgres: "SELECT e.* FROM unnest($1::text[], $2::text[]) AS i (who, room) CROSS JOIN LATERAL (" +

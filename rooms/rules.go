@@ -154,16 +154,16 @@ const keepLatestPost = " ON CONFLICT (author, stream) DO UPDATE SET posted = exc
 
 var (
 	insertAuthors = &sqldb.Bulk{
-		SQLite:   "INSERT INTO chat_authors (author, stream, posted) VALUES ($1, $2, $3)" + keepLatestPost,
+		SQLite:   "INSERT INTO chat_authors (author, stream, posted) {rows}" + keepLatestPost,
 		Postgres: "INSERT INTO chat_authors (author, stream, posted) SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[])" + keepLatestPost,
 	}
 	insertPosts = &sqldb.Bulk{
-		SQLite: "INSERT INTO chat_posts (stream, author, first, last, others) VALUES ($1, $2, $3, $4, $5)",
+		SQLite: "INSERT INTO chat_posts (stream, author, first, last, others) {rows}",
 		Postgres: `INSERT INTO chat_posts (stream, author, first, last, others)
 			SELECT * FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[])`,
 	}
 	insertMentions = &sqldb.Bulk{
-		SQLite: "INSERT INTO chat_mentions (stream, message, member, author) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+		SQLite: "INSERT INTO chat_mentions (stream, message, member, author) {rows} ON CONFLICT DO NOTHING",
 		Postgres: `INSERT INTO chat_mentions (stream, message, member, author)
 			SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[]) ON CONFLICT DO NOTHING`,
 	}

@@ -45,12 +45,12 @@ type reply struct {
 
 // selectPerUser makes the statement that reads one column of a table for users in rooms.
 func selectPerUser(table, user, column string) *sqldb.Bulk {
-	from := "SELECT stream, " + user + ", " + column + " FROM " + table
+	from := "SELECT stream, " + user + ", " + column + " FROM "
 	return &sqldb.Bulk{
-		SQLite: from + " WHERE stream = $1 AND " + user + " = $2",
+		SQLite: from + "({rows}) i CROSS JOIN " + table + " WHERE stream = column1 AND " + user + " = column2",
 		// LIMIT keeps the planner from reading all of a room's rows for each user.
 		Postgres: "SELECT t.* FROM unnest($1::bigint[], $2::text[]) AS i (id, name) CROSS JOIN LATERAL (" +
-			from + " WHERE stream = i.id AND " + user + " = i.name LIMIT 1) t",
+			from + table + " WHERE stream = i.id AND " + user + " = i.name LIMIT 1) t",
 	}
 }
 

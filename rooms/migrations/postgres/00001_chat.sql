@@ -1,6 +1,8 @@
 -- +goose Up
 -- docs/chat.md explains these tables. A stream is a room's id in the table
 -- streams, and times are Unix milliseconds. No message's data is kept here.
+-- Indexes hold all the columns that their queries use, so that a planner with no
+-- statistics finds no worse index to be as good.
 
 CREATE TABLE chat_members (
 	stream BIGINT NOT NULL,
@@ -24,7 +26,7 @@ CREATE TABLE chat_authors (
 	posted BIGINT NOT NULL,
 	PRIMARY KEY (author, stream)
 );
-CREATE INDEX chat_authors_by_stream ON chat_authors (stream);
+CREATE INDEX chat_authors_by_stream ON chat_authors (stream, author);
 
 -- Runs of messages outside threads, each ended by some other event.
 CREATE TABLE chat_spans (
@@ -66,7 +68,7 @@ CREATE TABLE chat_replies (
 	PRIMARY KEY (stream, message)
 );
 CREATE INDEX chat_replies_by_thread ON chat_replies (stream, thread, message);
-CREATE INDEX chat_replies_by_author ON chat_replies (stream, author, message);
+CREATE INDEX chat_replies_by_author ON chat_replies (stream, author, message, thread);
 
 CREATE TABLE chat_reactions (
 	stream  BIGINT NOT NULL,
@@ -75,7 +77,7 @@ CREATE TABLE chat_reactions (
 	emoji   TEXT COLLATE "C" NOT NULL,
 	PRIMARY KEY (stream, author, message, emoji)
 );
-CREATE INDEX chat_reactions_by_age ON chat_reactions (stream, message);
+CREATE INDEX chat_reactions_by_age ON chat_reactions (stream, message, author, emoji);
 
 -- Since is the offset of the reaction that took the count above zero.
 CREATE TABLE chat_tallies (
@@ -87,7 +89,7 @@ CREATE TABLE chat_tallies (
 	since   BIGINT NOT NULL,
 	PRIMARY KEY (stream, message, emoji)
 );
-CREATE INDEX chat_tallies_by_thread ON chat_tallies (stream, thread, message);
+CREATE INDEX chat_tallies_by_thread ON chat_tallies (stream, thread, message, since, emoji, count);
 
 CREATE TABLE chat_mentions (
 	stream  BIGINT NOT NULL,
