@@ -37,6 +37,14 @@ func (f storageFlags) metaURL() string {
 	return cmp.Or(f.Meta, "sqlite:"+filepath.Join(f.Data, databaseFile))
 }
 
+// sqlitePath is empty for any other database.
+func (f storageFlags) sqlitePath() string {
+	if path, ok := strings.CutPrefix(f.metaURL(), "sqlite:"); ok {
+		return strings.TrimPrefix(path, "//")
+	}
+	return ""
+}
+
 func (f storageFlags) storeURL() string {
 	return cmp.Or(f.Store, "file:"+filepath.Join(f.Data, objectsFolder))
 }
@@ -93,8 +101,7 @@ func (s *storage) lock(f storageFlags, keepsSecret bool) error {
 		}
 	}
 	// SQLite sends no hints, so a second process would serve stale rooms.
-	if path, ok := strings.CutPrefix(f.metaURL(), "sqlite:"); ok && path != "" {
-		path = strings.TrimPrefix(path, "//")
+	if path := f.sqlitePath(); path != "" {
 		return s.hold(path+".lock", "the database "+path, "--meta")
 	}
 	return nil
