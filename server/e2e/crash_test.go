@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"io"
+	"os"
 	"strings"
 	"testing"
 )
@@ -27,9 +27,11 @@ func TestNothingAckedIsLostThroughRepeatedKills(t *testing.T) {
 func TestSendAndTailRideOutKills(t *testing.T) {
 	n := startNode(t)
 	tail := n.command(nil, "tail", "log", "--after", "0")
-	input, feed := io.Pipe()
-	send := n.command(input, "send", "log")
+	input, feed, err := os.Pipe()
+	check(t, err)
 	defer feed.Close()
+	send := n.command(input, "send", "log")
+	check(t, input.Close())
 
 	var sent strings.Builder
 	for round := range 4 {
@@ -38,7 +40,7 @@ func TestSendAndTailRideOutKills(t *testing.T) {
 			fmt.Fprintf(&lines, "round %d line %d\n", round, i)
 		}
 		sent.WriteString(lines.String())
-		_, err := io.WriteString(feed, lines.String())
+		_, err := feed.WriteString(lines.String())
 		check(t, err)
 		// The round's first line is through, and most of the others are on their way.
 		tail.await(&tail.stdout, fmt.Sprintf("round %d line 0\n", round))
