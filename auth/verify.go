@@ -22,6 +22,12 @@ var (
 	ErrExpired = errors.New("token expired")
 )
 
+// A refusal is an ErrUnauthorized whose message is the cause alone.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrUnauthorized }
+
 const (
 	// maxTokenBytes has room for several thousand grants.
 	maxTokenBytes = 256 << 10
@@ -104,13 +110,13 @@ func (v *Verifier) Verify(ctx context.Context, token string) (*Claims, error) {
 	case token == "" && v.anonymous != nil:
 		return v.anonymous, nil
 	case token == "":
-		return nil, fmt.Errorf("%w: no token was given", ErrUnauthorized)
+		return nil, refusal("no token was given")
 	case len(token) > maxTokenBytes:
-		return nil, fmt.Errorf("%w: token is over %d bytes long", ErrUnauthorized, maxTokenBytes)
+		return nil, refusal(fmt.Sprintf("token is over %d bytes long", maxTokenBytes))
 	}
 	claims, err := v.trustedClaims(ctx, token)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnauthorized, err)
+		return nil, refusal(err.Error())
 	}
 	if !time.Now().Before(claims.ExpiresAt) {
 		return nil, fmt.Errorf("%w at %s", ErrExpired, claims.ExpiresAt.UTC().Format(time.RFC3339))

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -43,9 +42,7 @@ type Error struct {
 	RetryAfterMS int64  `json:"retry_after_ms"`
 }
 
-func (e *Error) Error() string {
-	return fmt.Sprintf("%s (%s)", strings.TrimPrefix(e.Message, e.Code+": "), e.Code)
-}
+func (e *Error) Error() string { return fmt.Sprintf("%s (%s)", e.Message, e.Code) }
 
 // A frame has the fields of every server frame that this package reads.
 type frame struct {
