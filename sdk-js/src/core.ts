@@ -29,7 +29,7 @@ export class Core {
     this.scope = scope;
     this.tokens = new Tokens(config, scope);
     this.http = new Http(config, scope, this.tokens);
-    this.journal = new Journal(config, scope, this.tokens.identified);
+    this.journal = new Journal(config, scope, () => this.tokens.identify());
     const connection = new Connection(config, scope, this.tokens, this.http);
     const topics = new Topics(config, scope, connection);
     this.connection = connection;

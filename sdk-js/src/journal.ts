@@ -13,11 +13,11 @@ export function keyOf(...parts: string[]): string {
 export class Journal {
   readonly #config: Config;
   readonly #scope: Scope;
-  readonly #user: Promise<string | undefined>;
+  readonly #user: () => Promise<string | undefined>;
   readonly #unwritten = new Map<string, unknown>();
   #tail: Promise<unknown> = Promise.resolve();
 
-  constructor(config: Config, scope: Scope, user: Promise<string | undefined>) {
+  constructor(config: Config, scope: Scope, user: () => Promise<string | undefined>) {
     this.#config = config;
     // A scope of its own, because the last writes finish after the client has closed.
     this.#scope = new Scope(scope.report);
@@ -76,7 +76,7 @@ export class Journal {
   #enqueue<T>(work: (storage: KeyValueStorage, prefix: string) => Promise<T>): Promise<T | undefined> {
     const { storage, url, timeoutMs } = this.#config;
     const result = this.#tail.then(async () => {
-      const user = storage && (await this.#user);
+      const user = storage && (await this.#user());
       if (!storage || user === undefined) return;
       try {
         return await this.#scope.within(

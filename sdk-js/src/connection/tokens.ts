@@ -27,7 +27,7 @@ export class Tokens {
   readonly identified: Promise<string | undefined>;
   readonly #config: Config;
   readonly #scope: Scope;
-  #identify!: (user: string | undefined) => void;
+  #resolveUser!: (user: string | undefined) => void;
   #token: string | undefined;
   #expiresAt = 0;
   #fetching: Promise<string> | undefined;
@@ -39,10 +39,10 @@ export class Tokens {
     this.renewable = typeof token === "function";
     this.user = user ?? (typeof token === "string" ? claimsOf(token).sub : undefined);
     this.identified = new Promise((resolve) => {
-      this.#identify = resolve;
+      this.#resolveUser = resolve;
     });
-    if (this.user || !this.renewable) this.#identify(this.user ?? "");
-    scope.onClose(() => this.#identify(undefined));
+    if (this.user || !this.renewable) this.#resolveUser(this.user ?? "");
+    scope.onClose(() => this.#resolveUser(undefined));
   }
 
   /** Concurrent callers share one call of the token function. */
@@ -57,6 +57,12 @@ export class Tokens {
       },
     );
     return this.#fetching;
+  }
+
+  /** Like `identified`, but asks for a token if that is what it takes. */
+  identify(): Promise<string | undefined> {
+    if (!this.user) this.get().catch(() => {});
+    return this.identified;
   }
 
   /** Forgets a token that the server refused, unless a newer one has replaced it. */
@@ -96,7 +102,7 @@ export class Tokens {
       this.#scope.close(error);
       throw error;
     }
-    if (this.user) this.#identify(this.user);
+    if (this.user) this.#resolveUser(this.user);
 
     // A new token that seems expired, or to outlive its own term, shows that this device's clock is off.
     const now = Date.now();
