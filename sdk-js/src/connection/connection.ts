@@ -90,7 +90,7 @@ export class Connection {
   connect(): void {
     const { status } = this.#phase;
     if (status === "idle" || status === "disconnected") this.#enter({ status: "connecting" });
-    else if (status !== "reconnecting") return;
+    else if (status !== "reconnecting" || this.#attempt) return;
     this.session.started();
     this.reopen();
   }

@@ -62,6 +62,7 @@ export class MessageWindow<Data> {
     this.#rows = rowsOf(page);
     this.hasOlder = page.has_older;
     this.hasNewer = page.has_newer;
+    this.#dropOldest();
   }
 
   prepend(page: MessagePage<Data>): void {
