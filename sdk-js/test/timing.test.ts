@@ -107,6 +107,17 @@ test("it waits as long as the server asks, unless woken", async () => {
   expect(status()).toBe("connected");
 });
 
+test("connect() cuts a backoff short, but lets an attempt finish", async () => {
+  script = (socket) => socket.onclose({ code: 4000 });
+  await pass(1);
+  script = () => {};
+  for (let call = 0; call < 5; call++) {
+    client.connect();
+    await pass(1);
+  }
+  expect(sockets).toHaveLength(2);
+});
+
 test("a close code from 4500 is final", async () => {
   await pass(1);
   sockets[0].onclose({ code: 4502 });

@@ -98,7 +98,7 @@ export class TestProxy {
       if (response.headersSent) response.destroy();
       else response.writeHead(502, { "Content-Type": "text/html" }).end("<h1>502 Bad Gateway</h1>");
     };
-    if (this.badGateway === "before") {
+    if (this.badGateway === "before" || !this.#target.url) {
       fail();
       return;
     }
@@ -123,9 +123,10 @@ export class TestProxy {
 
   #tunnel(incoming: IncomingMessage, client: Duplex): void {
     this.requests.push(`${incoming.method} ${incoming.url}`);
-    if (this.badGateway || this.blockWebSocket) {
+    const down = this.badGateway || !this.#target.url;
+    if (down || this.blockWebSocket) {
       client.on("end", this.#track(client).cut).resume();
-      const status = this.badGateway ? "502 Bad Gateway" : "403 Forbidden";
+      const status = down ? "502 Bad Gateway" : "403 Forbidden";
       if (this.blockWebSocket !== "ignore") client.end(`HTTP/1.1 ${status}\r\nContent-Length: 0\r\n\r\n`);
       return;
     }

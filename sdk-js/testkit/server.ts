@@ -29,7 +29,7 @@ export async function serverBinary(): Promise<string> {
 
 /** `roomlog serve` on a free loopback port, with a temporary data folder. */
 export class TestServer {
-  /** It changes at each start. A `TestProxy` gives an address that doesn't. */
+  /** Empty while the server is down, and new at each start. A `TestProxy` gives an address that doesn't. */
   url = "";
   /** All that the server has printed. */
   output = "";
@@ -81,6 +81,8 @@ export class TestServer {
   /** Ends the process and keeps its data. The default signal is a crash. */
   async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
     const child = this.#process;
+    // Another program may get the port next.
+    this.url = "";
     if (child?.kill(signal)) await once(child, "exit");
   }
 

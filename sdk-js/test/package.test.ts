@@ -1,0 +1,74 @@
+import { execFile } from "node:child_process";
+import { cp, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { gzipSync } from "node:zlib";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { bundle } from "./support/bundle.js";
+import { proxyTo, sharedServer, TRANSPORTS, unique } from "./support/world.js";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const modules = here("../../node_modules");
+const server = sharedServer();
+let app: string;
+
+/** Runs a program in the app's folder, with none of the settings that `npm test` exports for the workspace. */
+async function run(program, args, options) {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_/i.test(name)));
+  try {
+    return (await promisify(execFile)(program, args, { cwd: app, env, timeout: 100_000, ...options })).stdout;
+  } catch (error) {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  }
+}
+
+beforeAll(async () => {
+  app = await mkdtemp(join(tmpdir(), "roomlog-app-"));
+  await cp(here("consumer"), app, { recursive: true });
+  await writeFile(join(app, "package.json"), '{"type": "module"}');
+  await run("npm", ["pack", "--pack-destination", app], { cwd: here("..") });
+  const tarball = (await readdir(app)).find((name) => name.endsWith(".tgz"));
+  await run("npm", ["install", "--offline", "--no-audit", `./${tarball}`]);
+  for (const name of ["@types", "react", "ws"])
+    await symlink(join(modules, name), join(app, "node_modules", name));
+});
+afterAll(() => app && rm(app, { recursive: true, force: true }));
+
+test("the core is at most 12 KiB gzipped", async () => {
+  expect(gzipSync(await bundle("src/index.ts")).length).toBeLessThanOrEqual(12 * 1024);
+});
+
+test.each([
+  ["a browser app", "--module", "preserve", "--lib", "es2022,dom", "typed.ts"],
+  [
+    "a Node program",
+    "--module",
+    "nodenext",
+    "--lib",
+    "es2022",
+    "--types",
+    "node",
+    "typed.ts",
+    "typed-node.ts",
+  ],
+])("the packed package type-checks in %s", async (_, ...flags) => {
+  expect(await run(join(modules, ".bin", "tsc"), ["--noEmit", "--strict", ...flags])).toBe("");
+});
+
+test.each(TRANSPORTS)(
+  "over %s, close() lets a process exit at once, whatever is under way",
+  async (transport) => {
+    const proxy = await proxyTo(server);
+    proxy.beforeAnswer = (path) => path.includes("/members") && proxy.stall();
+    const output = await run(process.execPath, [
+      "exits.js",
+      proxy.url,
+      server.token("ada"),
+      transport,
+      unique("room"),
+    ]);
+    expect(JSON.parse(output)).toEqual({ echoed: "hi", lingering: [] });
+  },
+);
