@@ -76,12 +76,15 @@ func (sub *subscription) load(view *engine.View) error {
 		sub.reader = new(engine.Reader)
 	}
 	err := sub.feed.loadPage(view, sub.after, sub.reader)
+	if errors.Is(err, engine.ErrTrimmed) {
+		return err // a newer view will show the gap
+	}
+	told := sub.session.hub.service.explain(err)
 	if errors.Is(err, engine.ErrDamaged) {
-		sub.damage = AsError(err)
-		sub.session.hub.service.logger.Error("a subscription met damaged data", "error", err)
+		sub.damage = AsError(told)
 		return nil
 	}
-	return err
+	return told
 }
 
 // checkRights looks the user's role up again.
@@ -91,7 +94,7 @@ func (sub *subscription) checkRights(claims *auth.Claims) error {
 	defer cancel()
 	found, err := h.service.access(ctx, claims, sub.feed.stream.View())
 	if err != nil {
-		return err
+		return h.service.explain(err)
 	}
 	sub.claims, sub.role, sub.rightsAt = claims, found[0].role, found[0].head
 	return nil

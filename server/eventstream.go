@@ -106,7 +106,7 @@ func resume(r *request, from string, cursor *sse.Cursor, commands []rooms.Comman
 // follow subscribes before the stream begins, since its welcome carries the position.
 func (s *Server) follow(r *request, commands []rooms.Command, options sse.Options) error {
 	options.WriteTimeout = s.patience.write
-	stream := sse.New(r.writer, options)
+	stream := sse.New(options)
 	session := s.rooms.NewSession(stream, &s.sessions)
 	err := session.SignIn(r.claims)
 	if err == nil {
@@ -125,7 +125,7 @@ func (s *Server) follow(r *request, commands []rooms.Command, options sse.Option
 		session.Start()
 		return err
 	}
-	stream.Serve(r.Request, session)
+	stream.Serve(r.writer, r.Request, session)
 	return nil
 }
 

@@ -26,10 +26,8 @@ type Options struct {
 // A Stream is the [rooms.Transport] of one response.
 type Stream struct {
 	options Options
-	writer  http.ResponseWriter
-	control *http.ResponseController
-	closed  chan struct{}
-	emptied chan struct{}
+	session *rooms.Session
+	out     output // nil if the stream was refused
 
 	mu      sync.Mutex
 	sending bool
@@ -37,44 +35,11 @@ type Stream struct {
 }
 
 // New returns a stream that writes nothing before Serve.
-func New(w http.ResponseWriter, options Options) *Stream {
-	return &Stream{
-		options: options, writer: w, control: http.NewResponseController(w),
-		closed: make(chan struct{}), emptied: make(chan struct{}),
-	}
-}
+func New(options Options) *Stream { return &Stream{options: options} }
 
-// Serve starts the session, and returns when it has closed.
-func (s *Stream) Serve(r *http.Request, session *rooms.Session) {
-	writeHeader(s.writer, r)
-	session.Start()
-	select {
-	case <-s.closed:
-	case <-s.emptied:
-		session.End(rooms.EndFinished, nil)
-	case <-r.Context().Done():
-		session.End(rooms.EndGone, nil)
-	}
-	<-s.closed
-}
-
-// Postpone answers a request that a passing fault keeps from being served. Any
-// status but 200 would stop an EventSource for good.
-func Postpone(w http.ResponseWriter, r *http.Request, fault error) {
-	writeHeader(w, r)
-	_, _ = w.Write(append(appendNamed([]byte(retryField), rooms.Answer(nil, nil, fault)), '\n'))
-}
-
-func writeHeader(w http.ResponseWriter, r *http.Request) {
-	h := w.Header()
-	h.Set("Content-Type", "text/event-stream")
-	h.Set("Cache-Control", "no-store, no-transform")
-	h.Set("X-Accel-Buffering", "no")
-	if r.ProtoMajor == 1 {
-		// Chunking would make three system calls of each large write.
-		h.Set("Transfer-Encoding", "identity")
-	}
-	w.WriteHeader(http.StatusOK)
+func (s *Stream) attach(out output) {
+	s.out = out
+	s.session.Start()
 }
 
 // AppendFrame appends an event named after the frame's type.
@@ -91,7 +56,7 @@ func (s *Stream) AppendFrame(dst []byte, frame rooms.Frame) []byte {
 		}
 	case "unsubscribed":
 		if s.options.FixedRooms--; s.options.FixedRooms == 0 {
-			close(s.emptied)
+			s.session.End(rooms.EndFinished, nil)
 		}
 	}
 	return append(dst, '\n')
@@ -129,17 +94,15 @@ func (s *Stream) Send(events []byte) error {
 		return http.ErrAbortHandler
 	}
 	defer s.setSending(false, time.Time{})
-	if _, err := s.writer.Write(events); err != nil {
-		return err
-	}
-	return s.control.Flush()
+	_, err := s.out.Write(events)
+	return err
 }
 
 func (s *Stream) setSending(sending bool, deadline time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.sending = sending && !s.aborted; !s.aborted {
-		_ = s.control.SetWriteDeadline(deadline)
+		_ = s.out.SetWriteDeadline(deadline)
 	}
 	return !s.aborted
 }
@@ -148,14 +111,18 @@ func (s *Stream) setSending(sending bool, deadline time.Time) bool {
 // TCP, or when a write times out.
 func (s *Stream) Alive() bool { return true }
 
-// Close lets Serve return.
-func (s *Stream) Close(rooms.Ending) { close(s.closed) }
+// Close ends the response.
+func (s *Stream) Close(rooms.Ending) {
+	if s.out != nil {
+		_ = s.out.Close()
+	}
+}
 
 // Abort touches the response only during a Send: later it may be another request's.
 func (s *Stream) Abort() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.aborted = true; s.sending {
-		_ = s.control.SetWriteDeadline(time.Unix(1, 0))
+		_ = s.out.SetWriteDeadline(time.Unix(1, 0))
 	}
 }

@@ -1,0 +1,48 @@
+package sse
+
+import (
+	"errors"
+	"slices"
+	"testing"
+)
+
+func TestCursorBelongsToItsRoomsAndEpoch(t *testing.T) {
+	c := OpaqueCursor("one", []string{"b", "a", "c"})
+	c.Move("a", 1<<53-1)
+	c.Move("c", 0)
+	id := string(c.appendID(nil))
+
+	same := OpaqueCursor("one", []string{"c", "b", "a", "a"})
+	if err := same.Resume(id); err != nil || same.After("a") != 1<<53-1 || same.After("b") != Unknown || same.After("c") != 0 {
+		t.Errorf("%q resumed at %v, with %v", id, same.after, err)
+	}
+	if err := OpaqueCursor("two", c.rooms).Resume(id); !errors.Is(err, ErrEpochChanged) {
+		t.Errorf("in another epoch: %v", err)
+	}
+	if err := OpaqueCursor("one", []string{"a", "b", "d"}).Resume(id); err == nil || errors.Is(err, ErrEpochChanged) {
+		t.Errorf("for other rooms: %v", err)
+	}
+}
+
+// Whatever a cursor accepts is in range, and survives being written and read again.
+func FuzzCursor(f *testing.F) {
+	opaque := func() *Cursor { return OpaqueCursor("epoch", []string{"a", "b"}) }
+	for _, id := range []string{"", "0", "42", "-1", "+1", "9007199254740992", "1\n", "..."} {
+		f.Add(id)
+		f.Add(opaque().prefix + ".z." + id)
+	}
+	f.Fuzz(func(t *testing.T, id string) {
+		for _, fresh := range []func() *Cursor{opaque, func() *Cursor { return OffsetCursor("a") }} {
+			c, again := fresh(), fresh()
+			if c.Resume(id) != nil {
+				continue
+			}
+			if slices.Min(c.after) < Unknown || slices.Max(c.after) >= 1<<53 {
+				t.Errorf("%q gave %v", id, c.after)
+			}
+			if err := again.Resume(string(c.appendID(nil))); err != nil || !slices.Equal(c.after, again.after) {
+				t.Errorf("%q gave %v, and then %v with %v", id, c.after, again.after, err)
+			}
+		}
+	})
+}

@@ -1,0 +1,86 @@
+package sse
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/roomlog/roomlog/rooms"
+)
+
+// Serve starts the session. Over HTTP/1 it takes the connection from net/http and
+// returns, which frees two goroutines' stacks and three buffers. Otherwise it
+// returns when the session has closed.
+func (s *Stream) Serve(w http.ResponseWriter, r *http.Request, session *rooms.Session) {
+	writeHeader(w, r)
+	control := http.NewResponseController(w)
+	s.session = session
+	if conn, _, err := control.Hijack(); err == nil {
+		s.attach(conn)
+		go awaitHangUp(conn, session)
+		return
+	}
+
+	out := &response{w, control, make(chan struct{})}
+	s.attach(out)
+	select {
+	case <-out.closed:
+	case <-r.Context().Done():
+		session.End(rooms.EndGone, nil)
+		<-out.closed
+	}
+}
+
+func awaitHangUp(conn net.Conn, session *rooms.Session) {
+	for ignored := make([]byte, 64); ; {
+		if _, err := conn.Read(ignored); err != nil {
+			session.End(rooms.EndGone, nil)
+			return
+		}
+	}
+}
+
+// Postpone answers a request that a passing fault keeps from being served. Any
+// status but 200 would stop an EventSource for good.
+func Postpone(w http.ResponseWriter, r *http.Request, fault error) {
+	writeHeader(w, r)
+	_, _ = w.Write(append(appendNamed([]byte(retryField), rooms.Answer(nil, nil, fault)), '\n'))
+}
+
+func writeHeader(w http.ResponseWriter, r *http.Request) {
+	h := w.Header()
+	h.Set("Content-Type", "text/event-stream")
+	h.Set("Cache-Control", "no-store, no-transform")
+	h.Set("X-Accel-Buffering", "no")
+	if r.ProtoMajor == 1 {
+		// The body is then plain bytes up to the close, with no chunks to frame.
+		h.Set("Transfer-Encoding", "identity")
+	}
+	w.WriteHeader(http.StatusOK)
+}
+
+// An output is a connection, or a response that acts like one.
+type output interface {
+	io.WriteCloser
+	SetWriteDeadline(time.Time) error
+}
+
+type response struct {
+	writer http.ResponseWriter
+	*http.ResponseController
+	closed chan struct{}
+}
+
+func (r *response) Write(p []byte) (int, error) {
+	n, err := r.writer.Write(p)
+	if err != nil {
+		return n, err
+	}
+	return n, r.Flush()
+}
+
+func (r *response) Close() error {
+	close(r.closed)
+	return nil
+}
