@@ -9,20 +9,19 @@ import (
 func TestUseRestartsATTL(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *deployment) {
 		a, b := d.start(), d.start()
-		a.create("s", "one", WhileUsed(100*time.Second))
+		a.create("s", "1|2|3|4", WhileUsed(100*time.Second))
 		d.pass(99 * time.Second)
 		a.append("s", from("p", 0, 0, "two"))
 		d.pass(99 * time.Second)
 		must(t, a.sweep(t.Context()))
-		b.want("s", "one|two")
-
 		before := d.commits()
+		b.want("s", "1|2|3|4|two") // in two reads
 		for range 10 {
 			d.pass(time.Second)
-			a.want("s", "one|two")
+			a.want("s", "1|2|3|4|two")
 		}
-		if commits := d.commits() - before; commits != 0 {
-			t.Errorf("reads within the slack took %d commits", commits)
+		if commits := d.commits() - before; commits != 1 {
+			t.Errorf("reads within one slack took %d commits", commits)
 		}
 		d.pass(99 * time.Second)
 		must(t, b.status("s"))

@@ -55,12 +55,16 @@ func (s *Stream) Wait(ctx context.Context, after Position) error {
 // renew makes sure that the stream lasts for its TTL from now. That takes a
 // commit only once the slack is used up, which a node's readers then share.
 func (s *Stream) renew(ctx context.Context) error {
-	if life := s.state.lifetime; life.kind != whileUsed || s.state.deadline >= s.streams.now()+life.millis {
+	now := s.streams.now()
+	if life := s.state.lifetime; life.kind != whileUsed || s.state.deadline >= now+life.millis {
 		return nil
 	}
 	_, err, _ := s.streams.renewals.Do(strconv.FormatInt(s.view.ID, 10), func() (any, error) {
 		return nil, s.streams.write(context.WithoutCancel(ctx), &engine.Write{Stream: s.name, Intent: renewing{s.view.ID}})
 	})
+	if err == nil {
+		s.state.use(now) // for the reads through this same handle
+	}
 	return err
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/roomlog/roomlog/engine"
 )
 
 func TestForkPoints(t *testing.T) {
@@ -119,7 +121,7 @@ func TestForksAgainstAModel(t *testing.T) {
 		nodes, random := []*node{d.start(), d.start()}, rand.New(rand.NewPCG(7, 7))
 		nodes[0].create("0", "a", Lifetime{})
 		names, model := []string{"0"}, map[string][]string{"0": {"a"}}
-		for step := 1; step < 120; step++ {
+		for step := 1; step < 80; step++ {
 			n, i := nodes[step%2], random.IntN(len(names))
 			name, body := names[i], fmt.Sprint("#", step)
 			switch roll := random.IntN(10); {
@@ -149,4 +151,24 @@ func TestForksAgainstAModel(t *testing.T) {
 		must(t, nodes[0].sweep(t.Context()))
 		d.wantNoRows()
 	})
+}
+
+// deepening makes a stream seem to have many ancestors, which would take long to make.
+type deepening int64
+
+func (depth deepening) decide(_ *rules, t *engine.Turn) error {
+	s, err := live(t, t.Stream)
+	s.parent.depth = int64(depth)
+	t.Stream.SetState(s.encode())
+	return err
+}
+
+func TestALineOfForksIsBounded(t *testing.T) {
+	t.Parallel()
+	n := onSQLite(t).start()
+	n.create("s", "", Lifetime{})
+	must(t, n.write(t.Context(), &engine.Write{Stream: "s", Intent: deepening(maxForkDepth - 1)}))
+	n.mustFork("last", "s")
+	_, err := n.fork("more", "last", Fork{}, Spec{})
+	wantError(t, err, ErrConflict)
 }

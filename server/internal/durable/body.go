@@ -19,6 +19,8 @@ const (
 	leastBytesPerSec = 32 << 10
 )
 
+const mediumBodyBytes = 1 << 20
+
 func transferTime(bytes int) time.Duration {
 	return time.Duration(bytes/leastBytesPerSec) * time.Second
 }
@@ -50,13 +52,13 @@ func (x *exchange) readBody(place *raw.Place) ([]byte, *grant, error) {
 	return body, g, nil
 }
 
-// readStreamed takes a body of unknown length to be small, and if it is not, to
-// be as large as it may be. Asking for more bit by bit could leave every request
-// holding some memory and waiting for the rest.
+// readStreamed guesses a body's length, higher each time that it proves longer. It
+// gives one grant up before it waits for the next, or all the memory could be held
+// by requests that wait for more. The guesses are low enough to go uncounted meanwhile.
 func (x *exchange) readStreamed(place *raw.Place) ([]byte, *grant, error) {
 	limit, in := x.config.MaxAppendBytes, x.receive(streamedGrace)
 	var body []byte
-	for _, most := range []int64{min(smallBodyBytes, limit), limit} {
+	for _, most := range []int64{min(smallBodyBytes, limit), min(mediumBodyBytes, limit), limit} {
 		g, err := x.admission.admit(x.r.Context(), most, place)
 		if err != nil {
 			return nil, nil, err

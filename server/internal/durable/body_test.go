@@ -36,11 +36,11 @@ func (r *rig) wantAllMemoryBack(size, largest int64) {
 }
 
 func TestBodySizes(t *testing.T) {
-	const limit = 300 << 10
+	const limit = mediumBodyBytes + 100
 	r := newRig(t, func(h *Handler) { h.config.MaxAppendBytes = limit })
 	r.ok("PUT s", "", textPlain)
 	var want string
-	for i, size := range []int{1, leastCharge, leastCharge + 1, smallBodyBytes, smallBodyBytes + 1, limit} {
+	for i, size := range []int{1, leastCharge, leastCharge + 1, smallBodyBytes, smallBodyBytes + 1, mediumBodyBytes, limit} {
 		body := strings.Repeat(fmt.Sprint(i), size-1) + "$"
 		r.ok("POST s", body, textPlain)
 		if a := r.send("POST s", unknownLength(body), textPlain); a.StatusCode != http.StatusNoContent {

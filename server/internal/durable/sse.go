@@ -38,7 +38,7 @@ func (x *exchange) serveEvents(s source, p *page, cursor int64) {
 		}
 		p.parts, p.rest = nil, nil
 		if p, err = x.nextPage(ctx, s, p); err != nil {
-			x.explain(err) // for the log: the client is told when it reconnects
+			_ = x.explain(err) // for the log: the client is told when it reconnects
 			return
 		}
 	}
