@@ -145,8 +145,8 @@ func newPage(room string, records []engine.Record) *page {
 	records = records[:min(len(records), int(pageEvents-after%pageEvents))]
 	p := &page{after: after, bounds: make([]int32, 1, len(records)+1)}
 
-	scratch := largeBuffers.get()
-	defer largeBuffers.put(scratch)
+	scratch := writeBuffers[0].get()
+	defer writeBuffers[0].put(scratch)
 	json := *scratch
 	for _, r := range records {
 		if h := decodeHeader(r.Header); h.kind == kindMember {

@@ -6,20 +6,14 @@ import (
 )
 
 const (
-	// A write stops gathering events at one of these sizes. The small one is used
-	// while clients that don't read are holding over stalledBytes of buffers.
-	largeWriteBytes = 128 << 10
-	smallWriteBytes = 8 << 10
-	stalledBytes    = 32 << 20
-
+	// A write stops gathering events at its buffer's target size. For each
+	// stalledBytes held by clients that don't read, the next smaller size is used.
+	stalledBytes = 24 << 20
 	// minShareBytes is the least that a room may add in its turn.
 	minShareBytes = 4 << 10
 )
 
-var (
-	largeBuffers = bufferPool{target: largeWriteBytes}
-	smallBuffers = bufferPool{target: smallWriteBytes}
-)
+var writeBuffers = [...]bufferPool{{target: 128 << 10}, {target: 32 << 10}, {target: 8 << 10}}
 
 // A bufferPool holds buffers that have some room to spare beyond a target size.
 type bufferPool struct {
@@ -121,10 +115,7 @@ func (s *Session) write() {
 
 // send makes one write of the frames, and of what the next subscriptions have.
 func (s *Session) send(frames []Frame, turns int) (wrote bool) {
-	pool := &largeBuffers
-	if s.hub.heldBytes.Load() > stalledBytes {
-		pool = &smallBuffers
-	}
+	pool := &writeBuffers[min(int(s.hub.heldBytes.Load()/stalledBytes), len(writeBuffers)-1)]
 	buffer := pool.get()
 	defer pool.put(buffer)
 

@@ -89,7 +89,6 @@ func TestDeadSocketIsRemoved(t *testing.T) {
 		}
 	}()
 	n.connect(ada)
-	time.Sleep(s.patience.silence) // only to spare the polling
 	n.awaitRoom(ada)
 	alive.send(`{"type":"ping"}`)
 	if err := <-closed; err != nil {

@@ -61,17 +61,13 @@ func (c bareClient) awaitOffset(want int, overWebSocket bool) error {
 	const tailBytes = 512
 	reader, key := bufio.NewReaderSize(c, 64<<10), []byte(`"offset":`+strconv.Itoa(want)+",")
 	for tail := []byte{}; !bytes.Contains(tail, key); {
-		size := 0
 		header, err := reader.Peek(2)
+		size := reader.Buffered()
+		if err == nil && overWebSocket {
+			size, err = readFrameHeader(reader, header[1])
+		}
 		if err != nil {
 			return err
-		}
-		if overWebSocket {
-			if size, err = readFrameHeader(reader, header[1]); err != nil {
-				return err
-			}
-		} else {
-			size = reader.Buffered()
 		}
 		if _, err := reader.Discard(max(size-tailBytes, 0)); err != nil {
 			return err
@@ -149,16 +145,39 @@ func BenchmarkFanOut(b *testing.B) {
 	})
 }
 
+func inUse() (heap, stack float64) {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // the second empties the pools
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapInuse), float64(stats.StackInuse)
+}
+
+// BenchmarkStalledReaders reports what a room of 10 MB costs in memory when its
+// subscribers never read, beyond the same room without them. Run it with -benchtime 1000x.
+func BenchmarkStalledReaders(b *testing.B) {
+	held := func(subscribers int) float64 {
+		n := start(b, setup{})
+		defer n.stop()
+		heapBefore, stackBefore := inUse()
+		for range subscribers {
+			defer n.subscribeBare(true).Close()
+		}
+		reader := n.subscribeBare(true)
+		defer reader.Close()
+		n.fill("a", 40_000, 200)
+		if err := reader.awaitOffset(40_000, true); err != nil {
+			b.Fatal(err)
+		}
+		heap, stack := inUse()
+		return heap + stack - heapBefore - stackBefore
+	}
+	b.ReportMetric((held(b.N)-held(0))/(1<<20), "MiB")
+}
+
 // BenchmarkIdleConnection reports heap and stack for each subscribed connection,
 // which includes about 0.3 KiB of the client's. Run it with -benchtime 5000x.
 func BenchmarkIdleConnection(b *testing.B) {
-	inUse := func() (heap, stack float64) {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // the second empties the pools
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapInuse), float64(stats.StackInuse)
-	}
 	eachTransport(b, func(b *testing.B, overWebSocket bool) {
 		n := start(b, setup{})
 		heapBefore, stackBefore := inUse()

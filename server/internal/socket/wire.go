@@ -2,11 +2,12 @@ package socket
 
 import (
 	"bufio"
-	"bytes"
 	"net"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/roomlog/roomlog/server/internal/hijack"
 )
 
 const (
@@ -24,13 +25,9 @@ type hijacker struct {
 }
 
 func (h hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
-	if err != nil {
+	var err error
+	if h.wire.Conn, h.wire.early, err = hijack.Conn(h.ResponseWriter); err != nil {
 		return nil, nil, err
-	}
-	h.wire.Conn = conn
-	if early, _ := buffers.Peek(buffers.Reader.Buffered()); len(early) > 0 {
-		h.wire.early = bytes.Clone(early)
 	}
 	reader, writer := bufio.NewReaderSize(h.wire, readBufferBytes), bufio.NewWriterSize(h.wire, writeBufferBytes)
 	return h.wire, bufio.NewReadWriter(reader, writer), nil

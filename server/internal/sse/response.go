@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/hijack"
 )
 
 // Serve starts the session. Over HTTP/1 it takes the connection from net/http and
@@ -14,16 +15,17 @@ import (
 // returns when the session has closed.
 func (s *Stream) Serve(w http.ResponseWriter, r *http.Request, session *rooms.Session) {
 	writeHeader(w, r)
-	control := http.NewResponseController(w)
 	s.session = session
-	if conn, _, err := control.Hijack(); err == nil {
-		s.attach(conn)
+	if conn, _, err := hijack.Conn(w); err == nil {
+		s.out = conn
+		session.Start()
 		go awaitHangUp(conn, session)
 		return
 	}
 
-	out := &response{w, control, make(chan struct{})}
-	s.attach(out)
+	out := &response{w, http.NewResponseController(w), make(chan struct{})}
+	s.out = out
+	session.Start()
 	select {
 	case <-out.closed:
 	case <-r.Context().Done():

@@ -37,11 +37,6 @@ type Stream struct {
 // New returns a stream that writes nothing before Serve.
 func New(options Options) *Stream { return &Stream{options: options} }
 
-func (s *Stream) attach(out output) {
-	s.out = out
-	s.session.Start()
-}
-
 // AppendFrame appends an event named after the frame's type.
 func (s *Stream) AppendFrame(dst []byte, frame rooms.Frame) []byte {
 	cursor := s.options.Cursor
