@@ -84,6 +84,24 @@ describe.each(TRANSPORTS)("over %s", (transport) => {
     expect(client.outbox.get()).toEqual([]);
   });
 
+  test("a malformed write fails alone, though the next names it as prev", async () => {
+    const { room } = await scene(server, { transport });
+    const deep = JSON.parse(`${"[".repeat(2000)}${"]".repeat(2000)}`);
+    const malformed = [
+      () => room.send("x", { id: "i".repeat(200) }),
+      () => room.send("x", { id: "" }),
+      () => room.send("x", { id: 7 }),
+      () => room.send("x", { thread: "one" }),
+      () => room.send("x", { mentions: "bob" }),
+      () => room.edit(1.5, "x"),
+      () => room.send(undefined),
+      () => room.send(deep),
+    ];
+    const outcomes = await Promise.all(malformed.flatMap((write, n) => [write(), room.send(n)].map(outcome)));
+    expect(outcomes).toEqual(malformed.flatMap(() => [expect.stringMatching(/bad_request|too_large/), "ok"]));
+    expect(await stored(room)).toEqual(range(0, malformed.length - 1));
+  });
+
   test("sends wait while disconnected, and keep the data that they were called with", async () => {
     const { client, room, direct } = await scene(server, { transport });
     client.disconnect();

@@ -71,6 +71,13 @@ describe.each(TRANSPORTS)("over %s", (transport) => {
     expect(proxy.open).toBe(1);
   });
 
+  test("rooms past the server's limit are refused, and the rest go live", async () => {
+    const { client } = await scene(server, { transport });
+    const seen = range(1, 2003).map(() => record(client.room(unique("many"))));
+    const count = (what) => seen.filter((each) => each[what].length).length;
+    await expect.poll(() => [count("lives"), count("errors")]).toEqual([2000, 3]);
+  });
+
   test("awkward data and room names arrive intact", async () => {
     const { client } = await scene(server, { transport });
     const room = client.room(`${unique("ü")} ?#%2F&=+.. 😀`);

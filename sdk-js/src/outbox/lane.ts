@@ -87,8 +87,11 @@ export class Lane {
         this.#host.stored(item, result);
       } else {
         this.#draining = true;
+        // The fault may lie with the write before, or with its id. Only sending it as the first will tell.
+        const maybeInherited =
+          prev !== undefined && (error.code === "conflict" || error.code === "bad_request");
         if (error.retryable) this.#wait(item, error);
-        else if (error.code !== "conflict" || !prev) this.#host.refused(item, error);
+        else if (!maybeInherited) this.#host.refused(item, error);
       }
       this.#host.pump();
     };

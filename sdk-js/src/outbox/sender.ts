@@ -82,9 +82,9 @@ export class Sender implements Outbox {
     });
   }
 
-  add<T>(write: Queued, id = randomId()): Promise<T> {
+  add<T>(write: Queued, id?: string): Promise<T> {
     try {
-      return this.#add(write, id).result as Promise<T>;
+      return this.#add(write, id ?? randomId()).result as Promise<T>;
     } catch (error) {
       return Promise.reject(error);
     }
