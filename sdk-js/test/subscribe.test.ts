@@ -110,16 +110,6 @@ describe.each(TRANSPORTS)("over %s", (transport) => {
     expect([dropped.offsets(), kept.offsets()]).toEqual([[], [1]]);
   });
 
-  test("a send right after subscribing from the head is delivered", async () => {
-    const { client } = await scene(server, { transport });
-    for (let round = 0; round < 10; round++) {
-      const room = client.room(unique("room"));
-      const seen = record(room);
-      await room.send("mine");
-      await seen.reach(1);
-    }
-  });
-
   test("subscribers at different offsets share a room, and one's fault is its own", async () => {
     const { room, direct } = await scene(server, { transport });
     await sendAll(direct, range(1, 50));
@@ -244,6 +234,17 @@ test("a subscription that meets a passing fault is asked for again", async () =>
   await direct.send("hi");
   await record(room, { after: 0 }).reach(1);
   expect(faults).toBe(-1);
+});
+
+test("a send right after subscribing from the head is delivered, however late the subscription starts", async () => {
+  let faults = 1;
+  const late = intercept(
+    ({ type }) => type === "subscribe" && faults-- > 0 && { code: "unavailable", message: "later" },
+  );
+  const { room } = await scene(server, late);
+  const seen = record(room);
+  await room.send("mine");
+  await seen.reach(1);
 });
 
 test("bad names and offsets are refused at the call", async () => {
