@@ -6,7 +6,7 @@ import { type ReactNode, useMemo, useRef } from "react";
 import { useLocation, useSearch } from "wouter";
 import { Composer } from "../composer/Composer";
 import { ConnectionBanner } from "../connection/ConnectionBanner";
-import { usePageKeys } from "../lib/browser";
+import { isStrayTyping, usePageKeys } from "../lib/browser";
 import { readSpot, spotPath } from "../lib/routes";
 import { ChatContext } from "./chat";
 import { MessageList } from "./MessageList";
@@ -57,6 +57,7 @@ export function Conversation({ entry, path, label, people, moderates, intro, asi
     focusComposer();
   }
   usePageKeys((event) => {
+    if (!thread && isStrayTyping(event)) focusComposer();
     if (event.key !== "Escape") return;
     if (thread) return closeThread();
     toPresent();

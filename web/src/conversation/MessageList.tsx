@@ -1,18 +1,18 @@
 import { ArrowDown, TriangleAlert } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useCallback, useMemo, useState } from "react";
+import { isCommandKey } from "../lib/browser";
 import { isolate, nameOf } from "../lib/names";
 import { explain } from "../lib/text";
 import { useSession } from "../session/session";
 import { Notice } from "../ui/Notice";
 import { textOf } from "./chat";
 import { Divider } from "./Divider";
+import { EDGE_PX, Edge } from "./Edge";
 import { MessageView } from "./MessageView";
 import { toRows } from "./rows";
 import { Skeleton } from "./Skeleton";
 import type { History } from "./useHistory";
 import { useScroller } from "./useScroller";
-
-const SKELETON_PX = 200;
 
 interface Props {
   label: string;
@@ -40,18 +40,6 @@ export function MessageList(props: Props) {
   return (
     <div className="history">
       <Rows key={landing.visit} {...props} />
-      {error && (
-        <p className="history-problem" role="alert">
-          More messages couldn't be loaded.
-          <button
-            type="button"
-            className="link-button"
-            onClick={() => Promise.all([timeline.loadOlder(), timeline.loadNewer()])}
-          >
-            Try again
-          </button>
-        </p>
-      )}
       {(hasNewer || !atPresent) && (
         <button type="button" className="to-present" onClick={props.onPresent}>
           Jump to present <ArrowDown size={16} />
@@ -72,8 +60,8 @@ function Rows({ label, history, intro, unreadAfter }: Props) {
   );
   const [introPx, measureIntro] = useHeight();
   const { ref, virtualizer, height, onScroll } = useScroller(rows, history, {
-    start: hasOlder ? SKELETON_PX : introPx,
-    end: hasNewer ? SKELETON_PX : 14,
+    start: hasOlder ? EDGE_PX : introPx,
+    end: hasNewer ? EDGE_PX : 14,
   });
   const items = virtualizer.getVirtualItems();
 
@@ -89,7 +77,7 @@ function Rows({ label, history, intro, unreadAfter }: Props) {
     >
       <div className="rows" style={{ height }}>
         {hasOlder ? (
-          <Skeleton className="rows-start" groups={3} />
+          <Edge side="older" timeline={timeline} />
         ) : (
           <div ref={measureIntro} className="rows-start">
             {intro}
@@ -119,7 +107,7 @@ function Rows({ label, history, intro, unreadAfter }: Props) {
             </div>
           );
         })}
-        {hasNewer && <Skeleton className="rows-end" groups={3} />}
+        {hasNewer && <Edge side="newer" timeline={timeline} />}
       </div>
     </section>
   );
@@ -141,8 +129,8 @@ function moveFocus(event: KeyboardEvent<HTMLElement>) {
   const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   const { currentTarget: list, target } = event;
   const messages = [...list.querySelectorAll<HTMLElement>("article")];
-  const index = messages.indexOf(target as HTMLElement);
-  if (!step || event.altKey || (index < 0 && target !== list)) return;
+  const index = messages.findIndex((one) => one.contains(target as Node));
+  if (!step || !isCommandKey(event)) return;
   event.preventDefault();
   const { bottom } = list.getBoundingClientRect();
   const next =

@@ -2,7 +2,8 @@ import "./message.css";
 import type { Message } from "@roomlog/client";
 import type { PendingMessage } from "@roomlog/client/timeline";
 import { ChevronRight, MessageSquareText } from "lucide-react";
-import { type KeyboardEvent, memo, useRef, useState } from "react";
+import { type KeyboardEvent, memo, useState } from "react";
+import { isCommandKey } from "../lib/browser";
 import { isPerson, nameOf } from "../lib/names";
 import { count } from "../lib/text";
 import { formatClock, formatMoment } from "../lib/time";
@@ -30,7 +31,6 @@ export const MessageView = memo(function MessageView(props: Props) {
   const { message, pending, startsGroup, isRoot, linked, editing, onEdit } = props;
   const { user, ts, offset, deleted, mentions } = message;
   const { me } = useSession();
-  const ref = useRef<HTMLElement>(null);
   // The actions are built only for a message that the user has reached, which keeps scrolling cheap.
   const [reached, setReached] = useState(false);
   const time = (
@@ -40,8 +40,8 @@ export const MessageView = memo(function MessageView(props: Props) {
   );
 
   function pressShortcut(event: KeyboardEvent) {
-    if (event.target !== ref.current || event.ctrlKey || event.metaKey || event.altKey) return;
-    const button = ref.current?.querySelector<HTMLElement>(
+    if (!isCommandKey(event)) return;
+    const button = event.currentTarget.querySelector<HTMLElement>(
       `[aria-keyshortcuts="${CSS.escape(event.key)}" i]`,
     );
     if (button) event.preventDefault();
@@ -50,7 +50,6 @@ export const MessageView = memo(function MessageView(props: Props) {
 
   return (
     <article
-      ref={ref}
       className="message"
       tabIndex={-1}
       data-offset={offset || undefined}

@@ -69,5 +69,5 @@ export function toRows(
   });
   // A row's look depends on the message before it. Holding back the oldest keeps a new page from changing a
   // row that is on screen, which would make the list jump.
-  return hasOlder && rows[0] && !("pending" in rows[0]) ? rows.slice(1) : rows;
+  return hasOlder && rows[0]?.message === messages[0] ? rows.slice(1) : rows;
 }

@@ -2,6 +2,9 @@ import { useTimeline } from "@roomlog/client/react";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useSession } from "../session/session";
 
+/** How many messages are held at a time. Reading a page past it drops one from the far end. */
+export const MAX_MESSAGES = 500;
+
 /** Where the list starts. Each new `visit` draws it afresh. */
 export interface Landing {
   visit: number;
@@ -14,7 +17,7 @@ export type History = ReturnType<typeof useHistory>;
 export function useHistory(room: string, thread: number | undefined, linked: number | undefined) {
   const { me } = useSession();
   const [around] = useState(linked);
-  const timeline = useTimeline(room, { thread, around, pageSize: 100 });
+  const timeline = useTimeline(room, { thread, around, pageSize: 100, maxMessages: MAX_MESSAGES });
   const [landing, setLanding] = useState<Landing>({ visit: 0, at: linked ?? "unread" });
   const [atPresent, setAtPresent] = useState(false);
   const [editing, setEditing] = useState<number>();

@@ -1,7 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { useCallback, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { Row } from "./rows";
-import type { History } from "./useHistory";
+import { type History, MAX_MESSAGES } from "./useHistory";
 
 /** The next page is read when the end of the list is this near. */
 const READ_AHEAD_PX = 1200;
@@ -22,6 +22,7 @@ export function useScroller(rows: readonly Row[], history: History, padding: { s
   const [landed, setLanded] = useState(startIndex < 0);
   const pinned = useRef(startIndex < 0);
   const lastTop = useRef(0);
+  const heading = useRef(0);
 
   const virtualizer = useVirtualizer({
     count: rows.length,
@@ -34,6 +35,12 @@ export function useScroller(rows: readonly Row[], history: History, padding: { s
     // Holds the row at the top in place when pages come and go.
     anchorTo: "end",
   });
+  // A row that turns out taller than its estimate must push up, not down, if it is above what the user was
+  // reading. That includes a new page's last rows, which take the padding's place on the screen.
+  virtualizer.shouldAdjustScrollPositionOnItemSizeChange = ({ key, start, end }) => {
+    const top = virtualizer.scrollOffset ?? 0;
+    return virtualizer.itemSizeCache.has(key) ? end <= top : start < top + padding.start;
+  };
 
   useLayoutEffect(() => {
     if (startIndex >= 0)
@@ -48,13 +55,22 @@ export function useScroller(rows: readonly Row[], history: History, padding: { s
     // Only scrolling up lets go. The end also moves away when a row grows, and then the list must follow it.
     if (below <= AT_END_PX) pinned.current = true;
     else if (scrollTop < lastTop.current) pinned.current = false;
-    pinned.current &&= !timeline.hasNewer;
+    // After a long absence the timeline reads the present afresh, and the user should still be there.
+    if (timeline.hasNewer && timeline.loading !== "window") pinned.current = false;
     lastTop.current = scrollTop;
     setAtPresent(pinned.current);
 
     if (timeline.loading || timeline.error) return;
-    if (timeline.hasOlder && scrollTop < READ_AHEAD_PX) void timeline.loadOlder();
-    else if (timeline.hasNewer && below < READ_AHEAD_PX) void timeline.loadNewer();
+    // When most messages are deleted both ends are near, and a full window would swing between them for ever.
+    const mayRead = (direction: number) =>
+      timeline.messages.length < MAX_MESSAGES || heading.current === direction;
+    if (timeline.hasOlder && scrollTop < READ_AHEAD_PX && mayRead(-1)) void timeline.loadOlder();
+    else if (timeline.hasNewer && below < READ_AHEAD_PX && mayRead(1)) void timeline.loadNewer();
+  }
+
+  function onScroll() {
+    heading.current = Math.sign((ref.current?.scrollTop ?? 0) - lastTop.current) || heading.current;
+    sync();
   }
 
   const follow = useEffectEvent(() => {
@@ -74,5 +90,5 @@ export function useScroller(rows: readonly Row[], history: History, padding: { s
   }, []);
   useEffect(sync);
 
-  return { ref, virtualizer, height, onScroll: sync };
+  return { ref, virtualizer, height, onScroll };
 }

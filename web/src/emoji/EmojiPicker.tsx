@@ -1,5 +1,6 @@
 import "./emoji.css";
-import { useState } from "react";
+import { useRef, useState } from "react";
+import { hasTouchKeyboard } from "../lib/browser";
 import { Options, useOptions } from "../ui/Options";
 import { searchEmoji, useEmoji } from "./emoji";
 
@@ -22,6 +23,7 @@ const GROUPS = [
 
 export function EmojiPicker({ onPick }: { onPick(emoji: string): void }) {
   const { emoji, failed } = useEmoji();
+  const field = useRef<HTMLInputElement>(null);
   const [query, setQuery] = useState("");
   const [group, setGroup] = useState(0);
   const shown = query.trim()
@@ -40,6 +42,7 @@ export function EmojiPicker({ onPick }: { onPick(emoji: string): void }) {
   return (
     <div className="emoji-picker">
       <input
+        ref={field}
         className="input"
         aria-label="Search emoji"
         placeholder="Search emoji"
@@ -56,13 +59,10 @@ export function EmojiPicker({ onPick }: { onPick(emoji: string): void }) {
             title={name}
             aria-label={name}
             aria-pressed={!query && id === group}
-            onKeyDown={(event) =>
-              event.key.startsWith("Arrow") &&
-              event.currentTarget.closest("section")?.querySelector("input")?.focus()
-            }
             onClick={() => {
               setQuery("");
               setGroup(id);
+              if (!hasTouchKeyboard()) field.current?.focus();
             }}
           >
             {icon}

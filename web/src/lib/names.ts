@@ -6,6 +6,9 @@ export const DIRECTORY_ROOM = `${PREFIX}directory`;
 /** The server that everyone is in. */
 export const LOBBY = "roomlog";
 
+/** The author of the welcome. */
+export const APP_USER = "roomlog";
+
 export const rosterRoom = (server: string) => `${PREFIX}server:${server}`;
 export const channelRoom = (server: string, channel: string) => `${rosterRoom(server)}:${channel}`;
 

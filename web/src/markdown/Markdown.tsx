@@ -3,6 +3,7 @@ import { Fragment, memo, type ReactNode } from "react";
 import { Link } from "wouter";
 import { graphemesOf } from "../lib/text";
 import { CodeBlock } from "./CodeBlock";
+import { Fallback } from "./Fallback";
 import { parse, type Token } from "./parse";
 
 const MAX_DEPTH = 12;
@@ -22,13 +23,19 @@ interface Props {
 }
 
 /** Builds elements from tokens and never parses HTML, so a message can't become markup. */
-export const Markdown = memo(function Markdown({ text, mentions = [] }: Props) {
+export const Markdown = memo(function Markdown({ text, mentions }: Props) {
   return (
     <div className="markdown" data-large={isOnlyEmoji(text) || undefined}>
-      {renderAll(parse(text, mentions), 0)}
+      <Fallback text={text}>
+        <Blocks text={text} mentions={mentions} />
+      </Fallback>
     </div>
   );
 });
+
+function Blocks({ text, mentions = [] }: Props) {
+  return renderAll(parse(text, mentions), 0);
+}
 
 /** Keys by position, which is right for parts that are never reordered. */
 function inOrder<T>(parts: readonly T[], render: (part: T) => ReactNode): ReactNode {

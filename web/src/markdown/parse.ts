@@ -4,6 +4,9 @@ import { nameOf } from "../lib/names";
 /** The longest text that the app sends. Other clients can send more, which is shown without Markdown. */
 export const MAX_TEXT_LENGTH = 4000;
 
+/** The lexer takes exponential time over some nested quotes, with which one message could freeze every reader. */
+const MAX_STEPS = 2000;
+
 export type Token = MarkedToken | { type: "mention"; raw: string; user: string };
 
 const WORD_CHARACTER = /[\p{L}\p{N}_]/u;
@@ -34,11 +37,25 @@ function mentions(users: readonly string[]): TokenizerExtension {
 const off = () => undefined;
 
 function parser(users: readonly string[]): Marked {
+  let steps = 0;
+  const step = (): false => {
+    if (++steps > MAX_STEPS) throw new RangeError("the Markdown is too intricate");
+    return false; // so that the usual rule runs
+  };
   return new Marked({
     breaks: true,
     extensions: [mentions(users)],
-    // HTML stays text. The others would hide or restyle what people type by accident in a chat.
-    tokenizer: { html: off, tag: off, def: off, lheading: off, code: off },
+    tokenizer: {
+      // These are tried first for each block and each span.
+      space: step,
+      escape: step,
+      // HTML stays text. The others would hide or restyle what people type by accident in a chat.
+      html: off,
+      tag: off,
+      def: off,
+      lheading: off,
+      code: off,
+    },
   });
 }
 
@@ -47,7 +64,7 @@ export function parse(text: string, users: readonly string[]): Token[] {
   try {
     if (text.length <= MAX_TEXT_LENGTH) return parser(users).lexer(text) as Token[];
   } catch {
-    // It is nested too deeply for the stack.
+    // It ran out of steps, or of stack.
   }
   return [{ type: "text", raw: text, text }];
 }

@@ -1,6 +1,6 @@
 import type { Role } from "@roomlog/client";
 import { Ban, Crown, MessageCircle, Shield, ShieldOff, UserCheck, UserMinus } from "lucide-react";
-import { useState } from "react";
+import { memo, useState } from "react";
 import { isPerson, nameOf } from "../lib/names";
 import { useOpenDirect } from "../navigation/useOpenDirect";
 import { useSession } from "../session/session";
@@ -8,18 +8,19 @@ import { Avatar, hueOf } from "../ui/Avatar";
 import { MenuItem, Popover } from "../ui/Popover";
 import { toastError } from "../ui/Toasts";
 import type { Person } from "../workspace/useRoster";
-import type { Server } from "../workspace/workspace";
 
 interface Props {
-  server: Server;
+  server: string;
+  /** The role of the user who is looking. */
+  myRole: Role | undefined;
   person: Person;
   online: boolean;
-  onSanction(ban: boolean): void;
+  onSanction(sanction: { user: string; ban: boolean }): void;
 }
 
 const power = (role: Role | undefined) => (role === "owner" ? 2 : role === "moderator" ? 1 : 0);
 
-export function Member(props: Props) {
+export const Member = memo(function Member(props: Props) {
   const { person, online } = props;
   const [open, setOpen] = useState(false);
   return (
@@ -42,18 +43,25 @@ export function Member(props: Props) {
       </Popover>
     </li>
   );
-}
+});
 
-function Profile({ server, person: { user, role }, online, onSanction, onDone }: Props & { onDone(): void }) {
+function Profile({
+  server,
+  myRole,
+  person: { user, role },
+  online,
+  onSanction,
+  onDone,
+}: Props & { onDone(): void }) {
   const { me, backend } = useSession();
   const openDirect = useOpenDirect();
-  const manages = isPerson(user) && power(server.role) > power(role);
+  const manages = isPerson(user) && power(myRole) > power(role);
   const choose = (action: () => unknown) => () => {
     onDone();
     action();
   };
   const give = (to: "moderator" | "member" | null) =>
-    choose(() => backend.setRole(server.id, user, to).catch(toastError));
+    choose(() => backend.setRole(server, user, to).catch(toastError));
 
   return (
     <div className="profile" style={hueOf(user)}>
@@ -68,7 +76,7 @@ function Profile({ server, person: { user, role }, online, onSanction, onDone }:
             Send a direct message
           </MenuItem>
         )}
-        {manages && server.role === "owner" && role === "member" && (
+        {manages && myRole === "owner" && role === "member" && (
           <MenuItem icon={Shield} onClick={give("moderator")}>
             Make moderator
           </MenuItem>
@@ -85,10 +93,10 @@ function Profile({ server, person: { user, role }, online, onSanction, onDone }:
         )}
         {manages && role !== "banned" && (
           <>
-            <MenuItem danger icon={UserMinus} onClick={choose(() => onSanction(false))}>
+            <MenuItem danger icon={UserMinus} onClick={choose(() => onSanction({ user, ban: false }))}>
               Kick
             </MenuItem>
-            <MenuItem danger icon={Ban} onClick={choose(() => onSanction(true))}>
+            <MenuItem danger icon={Ban} onClick={choose(() => onSanction({ user, ban: true }))}>
               Ban
             </MenuItem>
           </>

@@ -27,10 +27,11 @@ export function MemberList({ server, roster }: { server: Server; roster?: readon
               {people.map((person) => (
                 <Member
                   key={person.user}
-                  server={server}
+                  server={server.id}
+                  myRole={server.role}
                   person={person}
                   online={group === "Online"}
-                  onSanction={(ban) => setSanction({ user: person.user, ban })}
+                  onSanction={setSanction}
                 />
               ))}
             </ul>

@@ -11,7 +11,8 @@ import { ServerIcon } from "./ServerIcon";
 
 export function ServerRail({ current, onNavigate }: { current: string; onNavigate(): void }) {
   const { servers, directs } = useWorkspace();
-  const [Opened, setOpened] = useState<typeof CreateServer>();
+  const [dialog, setDialog] = useState<"create" | "explore">();
+  const closeDialog = () => setDialog(undefined);
   const direct = total(directs);
 
   const link = (id: string, name: string, label: string, counts: Counts, icon: ReactNode) => (
@@ -51,15 +52,16 @@ export function ServerRail({ current, onNavigate }: { current: string; onNavigat
         label="Create a server"
         icon={Plus}
         className="rail-icon"
-        onClick={() => setOpened(() => CreateServer)}
+        onClick={() => setDialog("create")}
       />
       <IconButton
         label="Explore servers"
         icon={Compass}
         className="rail-icon"
-        onClick={() => setOpened(() => ExploreServers)}
+        onClick={() => setDialog("explore")}
       />
-      {Opened && <Opened onClose={() => setOpened(undefined)} onNavigate={onNavigate} />}
+      {dialog === "create" && <CreateServer onClose={closeDialog} onNavigate={onNavigate} />}
+      {dialog === "explore" && <ExploreServers onClose={closeDialog} onNavigate={onNavigate} />}
     </nav>
   );
 }

@@ -1,13 +1,16 @@
 import type { CSSProperties } from "react";
-import { isPerson, LOBBY, nameOf } from "../lib/names";
+import { APP_USER, nameOf } from "../lib/names";
 import { graphemesOf } from "../lib/text";
 import logo from "./logo.svg";
+
+/** Yellows are left out, because they turn brown behind white text. */
+const HUES = [10, 35, 145, 170, 200, 235, 260, 285, 310, 340];
 
 /** Sets `--hue` to a colour that stays the same for a name. */
 export function hueOf(name: string): CSSProperties {
   let hash = 0;
   for (const character of name) hash = Math.imul(hash ^ (character.codePointAt(0) ?? 0), 0x9e3779b1) >>> 0;
-  return { "--hue": (hash >>> 8) % 360 } as CSSProperties;
+  return { "--hue": HUES[(hash >>> 16) % HUES.length] } as CSSProperties;
 }
 
 export function initialsOf(name: string, most: number): string {
@@ -25,7 +28,7 @@ interface Props {
 export function Avatar({ user, size, online }: Props) {
   return (
     <span className="avatar" data-size={size} data-online={online} style={hueOf(user)} aria-hidden>
-      {isPerson(user) || user !== LOBBY ? initialsOf(nameOf(user), 1) : <img src={logo} alt="" />}
+      {user === APP_USER ? <img src={logo} alt="" /> : initialsOf(nameOf(user), 1)}
     </span>
   );
 }

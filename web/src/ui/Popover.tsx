@@ -14,6 +14,7 @@ import {
 } from "@floating-ui/react";
 import type { LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
+import { hasTouchKeyboard } from "../lib/browser";
 
 interface Props {
   label: string;
@@ -44,7 +45,7 @@ export function Popover({ label, placement, open, onOpenChange, trigger, childre
       {trigger({ ref: refs.setReference, ...getReferenceProps() })}
       {open && (
         <FloatingPortal>
-          <FloatingFocusManager context={context}>
+          <FloatingFocusManager context={context} initialFocus={hasTouchKeyboard() ? refs.floating : 0}>
             <section
               ref={refs.setFloating}
               className="popover"

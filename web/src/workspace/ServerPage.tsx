@@ -1,8 +1,9 @@
 import { Compass, Hash, Users } from "lucide-react";
-import { useEffect, useState } from "react";
-import { Link, Redirect } from "wouter";
+import { useEffect, useMemo, useState } from "react";
+import { Link, Redirect, useLocation, useSearch } from "wouter";
 import { Conversation } from "../conversation/Conversation";
 import { isolate, nameOf } from "../lib/names";
+import { readSpot } from "../lib/routes";
 import { inTab } from "../lib/stored";
 import { MemberList } from "../members/MemberList";
 import { ServerIcon } from "../navigation/ServerIcon";
@@ -26,6 +27,12 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
   const roster = useRoster(server.id);
   const [showMembers, setShowMembers] = useState(() => matchMedia(ROOM_FOR_MEMBERS).matches);
   const channel = server.channels.find(({ name }) => name === channelName);
+  const [, navigate] = useLocation();
+  const inThread = readSpot(useSearch()).thread !== undefined;
+  const people = useMemo(
+    () => roster?.flatMap(({ user, role }) => (role === "banned" ? [] : user)) ?? [],
+    [roster],
+  );
   const opened = channel?.name;
   useEffect(() => {
     if (opened) inTab(`channel:${server.id}`).set(opened);
@@ -36,6 +43,11 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
     const fallback = server.channels.find(({ name }) => name === last) ?? server.channels[0];
     return fallback && !channelName ? <Redirect to={fallback.path} replace /> : <Missing what="channel" />;
   }
+  // The list and a thread share one place.
+  const toggleMembers = () => {
+    setShowMembers(inThread || !showMembers);
+    if (inThread) navigate(channel.path);
+  };
   const header = (
     <>
       {channel.topic && (
@@ -47,8 +59,8 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
         label="Member list"
         icon={Users}
         className="bar-end"
-        aria-pressed={showMembers}
-        onClick={() => setShowMembers(!showMembers)}
+        aria-pressed={showMembers && !inThread}
+        onClick={toggleMembers}
       />
     </>
   );
@@ -59,7 +71,7 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
         entry={channel.entry}
         path={channel.path}
         label={`#${isolate(channel.name)}`}
-        people={roster?.flatMap(({ user, role }) => (role === "banned" ? [] : user)) ?? []}
+        people={people}
         moderates={canModerate(server.role)}
         intro={{
           art: <Hash size={30} />,

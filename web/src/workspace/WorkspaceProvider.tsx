@@ -16,9 +16,14 @@ export function WorkspaceProvider({ children }: { children: ReactNode }) {
   const inbox = useInbox();
   const { users } = usePresence(rosterRoom(LOBBY));
   const [reading, setReading] = useState<string>();
+  const connected = connection.status === "connected";
+  const online = useMemo(
+    () => new Set(users.filter((user) => connected || user !== me)),
+    [users, connected, me],
+  );
   const workspace = useMemo(
-    () => ({ ...arrange(directory.servers, inbox.rooms, me, reading), online: new Set(users), setReading }),
-    [directory.servers, inbox.rooms, me, reading, users],
+    () => ({ ...arrange(directory.servers, inbox.rooms, me, reading), online, setReading }),
+    [directory.servers, inbox.rooms, me, reading, online],
   );
 
   const failure = (connection.status === "closed" && connection.error) || directory.error;
