@@ -13,8 +13,10 @@ export type ErrorCode =
   | "too_large"
   | "rate_limited"
   | "unavailable"
-  // The client's own.
+  // Why the server ended a subscription.
   | "room_deleted"
+  | "damaged"
+  // The client's own.
   | "gap"
   | "outbox_full"
   | "expired"

@@ -187,7 +187,12 @@ export type Frame =
   | { type: "heartbeat" }
   | { type: "live"; room: string; head: number }
   | { type: "gap"; room: string; first: number; reason: "retention" | "max_replay" }
-  | { type: "unsubscribed"; room: string; reason: "forbidden" | "room_deleted" }
+  | {
+      type: "unsubscribed";
+      room: string;
+      reason: "forbidden" | "room_deleted" | "damaged";
+      error?: WireError;
+    }
   | { type: "settings"; room: string }
   | ({ type: "signal" } & Signal)
   | ({ type: "inbox"; removed?: true } & InboxEntry)

@@ -136,6 +136,17 @@ test("unknown frames are ignored, and a hole is asked for again rather than pass
   expect(sockets[0].commands.at(-1)).toMatchObject({ type: "subscribe", after: 1 });
 });
 
+test("damaged storage ends a subscription with the server's explanation", async () => {
+  const onError = vi.fn();
+  client.room("r").subscribe({ after: 0, onError }, () => {});
+  await pass(1);
+  const error = { code: "unavailable", message: "object 7 fails its checksum" };
+  sockets[0].receive({ type: "unsubscribed", room: "r", reason: "damaged", error });
+  expect(onError.mock.calls).toMatchObject([
+    [{ code: "damaged", message: expect.stringContaining(error.message) }],
+  ]);
+});
+
 test("typing is throttled, and a typist fades", async () => {
   const room = client.room("r");
   const typists = room.typists();

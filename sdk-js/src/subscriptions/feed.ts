@@ -105,7 +105,7 @@ export class Feed implements Topic {
     const { scope } = this.#host;
     if (frame.type === "unsubscribed") {
       const confirmed = [...this.#subscribers].filter((subscriber) => subscriber.confirmed);
-      const message = `the server ended the subscription to "${this.#room}" (${frame.reason})`;
+      const message = `the server ended the subscription to "${this.#room}" (${frame.error?.message ?? frame.reason})`;
       this.#end(confirmed, new RoomlogError(frame.reason, message));
       return;
     }

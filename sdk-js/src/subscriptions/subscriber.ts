@@ -41,8 +41,8 @@ export interface SubscribeOptions {
   /** Without it, a gap goes to the client's `onError`. */
   onGap?: (gap: Gap) => void;
   /**
-   * The subscription has ended: `forbidden`, `room_deleted`, `offset_ahead`, `epoch_changed`, or the error
-   * that closed the client. Without it, the error goes to the client's `onError`.
+   * The subscription has ended: `forbidden`, `room_deleted`, `damaged`, `offset_ahead`, `epoch_changed`, or the
+   * error that closed the client. Without it, the error goes to the client's `onError`.
    */
   onError?: (error: RoomlogError) => void;
   onSignal?: (signal: Signal) => void;
