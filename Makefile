@@ -12,7 +12,7 @@ GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(wildcard $(CURDIR)/.to
 
 export ROOMLOG_TEST_BINARY := $(CURDIR)/bin/roomlog
 
-.PHONY: build run web test test-go test-js lint lint-go lint-js clean
+.PHONY: build run web test test-go test-js lint lint-go lint-js bench clean
 
 build: $(and $(NPM),$(wildcard web/package.json),web)
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/roomlog .
@@ -29,11 +29,17 @@ test: test-go $(if $(NPM),test-js)
 	@$(if $(RACE),,echo 'The race detector was off because cgo is: install a C compiler')
 
 test-go: build
-	for module in $(GO_MODULES); do go -C $$module test $(RACE) -count=1 ./... || exit; done
+	go test $(RACE) -count=1 ./...
 	go test -count=1 ./engine/simulation -seeds 200 # too many for the race detector
+	go -C bench test -count=1 .
 
 test-js: build node_modules/.package-lock.json
 	npm test
+
+# BENCH picks benchmarks by name, as in make bench BENCH=FanOut.
+BENCH ?= .
+bench: build
+	go -C bench test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h . -docs $(CURDIR)/docs $(ARGS)
 
 lint: lint-go lint-js
 

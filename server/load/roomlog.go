@@ -48,6 +48,28 @@ func (r Roomlog) Publisher(ctx context.Context, client int) (Publisher, error) {
 	return &roomlogPublisher{Socket: socket}, err
 }
 
+// DeleteRooms deletes a workload's rooms.
+func (r Roomlog) DeleteRooms(ctx context.Context, w Workload) error {
+	socket, err := Dial(ctx, r.url(0)+"/v1/ws", bearer(r.WriterToken))
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	for room := 0; room < w.Rooms && err == nil; {
+		var commands []map[string]any
+		for ; room < w.Rooms && len(commands) < messagesPerSend; room++ {
+			commands = append(commands, map[string]any{"type": "delete_room", "ref": room, "room": w.RoomName(room)})
+		}
+		message, _ := json.Marshal(commands)
+		err = socket.Write(message)
+		for waiting, count := len(commands), 0; waiting > 0 && err == nil; waiting -= count {
+			count, err = socket.Count(acked)
+		}
+	}
+	return err
+}
+
 type roomlogPublisher struct {
 	*Socket
 	ref    int

@@ -114,9 +114,6 @@ func (r *Run) Close() {
 // Progress returns the acks and deliveries of the spell under way.
 func (r *Run) Progress() (acks, deliveries int64) { return r.acks.Load(), r.deliveries.Load() }
 
-// SentTo returns how many messages a room has been sent.
-func (r *Run) SentTo(room int) int { return int(r.sentInRoom[room]) }
-
 func (r *Run) serve(conn io.Closer, read func() error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
