@@ -52,6 +52,11 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		return nil, errors.Join(err, e.depot.Close())
 	}
 	head, err := meta.ReadHead(ctx, e.config.DB)
+	if err == nil && !e.config.DB.Shared() {
+		var b sqldb.Batch
+		meta.ClearLeases(&b) // only an earlier run of this node can hold any
+		err = e.config.DB.Write(ctx, &b)
+	}
 	if err != nil {
 		return nil, errors.Join(err, e.depot.Close())
 	}

@@ -192,5 +192,7 @@ func TestOneNodeHoldsALease(t *testing.T) {
 		same(t, []bool{true, false}, []bool{holds(b), holds(a)})
 		b.stop()
 		same(t, true, holds(a))
+		// A lone node that starts again need not wait for the lease of its last run.
+		same(t, !d.db.Shared(), holds(d.start()))
 	})
 }

@@ -72,7 +72,9 @@ func (c *benchCommand) Run(ctx context.Context, console *console) error {
 		Rooms:  c.Rooms, Subscribers: c.Subscribers, InFlight: c.InFlight, Rate: c.Rate,
 	}
 
-	console.say(fmt.Sprintf("connecting %s subscribers", humanize.Comma(int64(c.Rooms*c.Subscribers))))
+	if isTerminal(console.err) {
+		console.say(fmt.Sprintf("connecting %s subscribers", humanize.Comma(int64(c.Rooms*c.Subscribers))))
+	}
 	run, err := load.Connect(ctx, server, workload)
 	if err != nil {
 		return fmt.Errorf("connect to %s: %w", address.Redacted(), err)

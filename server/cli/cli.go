@@ -29,6 +29,7 @@ type commands struct {
 	Token         tokenCommand         `cmd:"" help:"Print a signed token."`
 	Send          sendCommand          `cmd:"" help:"Send a message, or each line of standard input, to a room."`
 	Tail          tailCommand          `cmd:"" help:"Print a room's messages as they arrive."`
+	Bench         benchCommand         `cmd:"" help:"Measure a server under a checked load."`
 	AcceptRestore acceptRestoreCommand `cmd:"" help:"Let a server start on a database that was restored from a backup."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
 }

@@ -49,3 +49,6 @@ func TakeLease(b *sqldb.Batch, name, holder string, now, millis int64, force boo
 func ReleaseLeases(b *sqldb.Batch, holder string) {
 	b.Exec("DELETE FROM leases WHERE holder = $1", holder)
 }
+
+// ClearLeases ends every lease.
+func ClearLeases(b *sqldb.Batch) { b.Exec("DELETE FROM leases") }
