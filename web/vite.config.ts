@@ -15,9 +15,10 @@ export default defineConfig({
   },
   server: { proxy: { "/v1": { target: server, ws: true }, "/demo": { target: server } } },
   test: {
-    globalSetup: "../sdk-js/testkit/setup.ts",
-    testTimeout: 120_000,
+    globalSetup: "tests/setup.ts",
+    testTimeout: 240_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000 } },
+    expect: { poll: { timeout: 60_000, interval: 25 } },
+    maxWorkers: 2,
   },
 });

@@ -32,6 +32,7 @@ export function useScroller(rows: readonly Row[], history: History, padding: { s
     overscan: 10,
     paddingStart: padding.start,
     paddingEnd: padding.end,
+    scrollPaddingStart: 72,
     // Holds the row at the top in place when pages come and go.
     anchorTo: "end",
   });
@@ -43,9 +44,10 @@ export function useScroller(rows: readonly Row[], history: History, padding: { s
   };
 
   useLayoutEffect(() => {
-    if (startIndex >= 0)
-      virtualizer.scrollToIndex(startIndex, { align: "center", onSettled: () => setLanded(true) });
-  }, [virtualizer, startIndex]);
+    if (startIndex < 0) return;
+    const align = landing.at === "unread" ? "start" : "center";
+    virtualizer.scrollToIndex(startIndex, { align, onSettled: () => setLanded(true) });
+  }, [virtualizer, startIndex, landing.at]);
 
   function sync() {
     const element = ref.current;

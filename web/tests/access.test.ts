@@ -1,0 +1,89 @@
+import { expect, test } from "vitest";
+import { siteForEachTest } from "./site";
+
+const site = siteForEachTest("--demo");
+
+test.each(["dark", "light"] as const)("axe finds nothing serious in the %s theme", async (colorScheme) => {
+  const ada = await site.visit("/", await site.device({ colorScheme }));
+  await ada.passesAxe();
+  await ada.signIn("ada");
+  await ada.say("hello");
+  await ada.say('@ada `code` https://example.invalid\n```js\nconst a = new B({ c: "d" }); // e\n```');
+  await ada.act("hello", "React with 👍");
+  await ada.toggleConnection();
+  await ada.say("queued");
+  await ada.composer.fill("@");
+  await ada.passesAxe();
+
+  await ada.toggleConnection();
+  await ada.composer.fill("");
+  await ada.act("hello", "Reply in thread");
+  await ada.say("a reply", ada.thread.getByRole("textbox"));
+  await ada.message("a reply", ada.thread).waitFor();
+  await ada.passesAxe();
+
+  await ada.button("Insert emoji", ada.thread).click();
+  await ada.page.getByLabel("Search emoji").fill("cat");
+  await ada.page.getByRole("option").first().waitFor();
+  await ada.passesAxe();
+  await ada.page.keyboard.press("Escape");
+  await ada.page.keyboard.press("Control+k");
+  await ada.page.getByRole("option").first().waitFor();
+  await ada.passesAxe();
+});
+
+test("everything about a message works from the keyboard", async () => {
+  const ada = await site.signIn("ada");
+  const { keyboard } = ada.page;
+  const press = async (...keys: string[]) => {
+    for (const key of keys) await keyboard.press(key);
+  };
+  await press("Control+k");
+  await keyboard.type("play\n");
+  await ada.sees("Welcome to #playground");
+  await press("Alt+ArrowDown");
+  await ada.sees("Welcome to #random");
+
+  await keyboard.type("first\nsecond\n");
+  await ada.has(["first", "second"]);
+  await press("ArrowUp");
+  await keyboard.type("!\n");
+  await ada.has(["first", "second!"]);
+
+  await press("Shift+Tab", "ArrowUp", "ArrowUp", "r");
+  await ada.page.getByRole("option").first().waitFor();
+  await press("ArrowRight", "Enter");
+  await ada.button("😃, 1 reaction", ada.message("first")).waitFor();
+  await press("ArrowDown", "t");
+  await ada.message("second!", ada.thread).waitFor();
+  await keyboard.type("a reply\n");
+  await ada.button("1 reply", ada.message("second!")).waitFor();
+  await press("Escape");
+  await ada.thread.waitFor({ state: "detached" });
+
+  await press("Shift+Tab", "ArrowUp", "Delete", "Enter");
+  await ada.has(["second!"]);
+  await keyboard.type("typed with no focus\n");
+  await ada.has(["second!", "typed with no focus"]);
+});
+
+test("a phone has a drawer, a full-width thread and a theme that lasts", async () => {
+  const phone = await site.device({ viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true });
+  const ada = await site.signIn("ada", phone);
+  const background = () => ada.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const light = await background();
+  expect(await ada.link("random").isVisible()).toBe(false);
+  await ada.button("Open navigation").tap();
+  await ada.button("Use the dark theme").tap();
+  await ada.passesAxe();
+  await ada.link("random").tap();
+
+  await ada.composer.fill("from a phone");
+  await ada.button("Send").tap();
+  await ada.message("from a phone").tap();
+  await ada.button("Reply in thread").tap();
+  await ada.page.reload();
+  await ada.message("from a phone", ada.thread).waitFor();
+  expect((await ada.thread.boundingBox())?.width).toBe(360);
+  expect(await background()).not.toBe(light);
+});

@@ -1,0 +1,89 @@
+import axe from "axe-core";
+import type { Locator, Page } from "playwright-core";
+import { expect } from "vitest";
+
+/** One tab, with the things that a person does in it. */
+export class Visitor {
+  readonly page: Page;
+  readonly composer: Locator;
+  readonly list: Locator;
+  readonly thread: Locator;
+  readonly dialog: Locator;
+
+  constructor(page: Page) {
+    this.page = page;
+    this.composer = page.getByRole("textbox", { name: /^Message / });
+    this.list = page.getByRole("region", { name: "Messages" });
+    this.thread = page.getByRole("complementary", { name: "Thread" });
+    this.dialog = page.getByRole("dialog");
+  }
+
+  button(name: string, within: Page | Locator = this.page) {
+    return within.getByRole("button", { name, exact: true });
+  }
+
+  link(name: string) {
+    return this.page.getByRole("link", { name, exact: true });
+  }
+
+  sees(text: string | RegExp) {
+    return this.page.getByText(text).first().waitFor();
+  }
+
+  async signIn(name: string) {
+    await this.page.getByLabel("Your name").fill(name);
+    await this.button("Sign in").click();
+  }
+
+  async say(text: string, box = this.composer) {
+    await box.fill(text);
+    await box.press("Enter");
+  }
+
+  /** A stored message. */
+  message(text: string, within = this.list) {
+    return within.locator("article[data-offset]").filter({ has: this.page.getByText(text, { exact: true }) });
+  }
+
+  async act(text: string, action: string) {
+    await this.message(text).hover();
+    await this.button(action, this.message(text)).click();
+  }
+
+  toggleConnection() {
+    return this.page.getByRole("switch", { name: "Connection" }).click();
+  }
+
+  /** Waits until the list has exactly these texts after the welcome, all of them stored. */
+  async has(texts: string[]) {
+    const shown = () =>
+      this.list
+        .locator('article:not([data-offset="1"])')
+        .evaluateAll((all) =>
+          all.map((one) => (one.dataset.status ?? "") + one.querySelector(".markdown")?.textContent),
+        );
+    await expect.poll(shown).toEqual(texts);
+  }
+
+  async createServer(name: string) {
+    await this.button("Create a server").click();
+    await this.say(name, this.page.getByLabel("Server name"));
+    await this.dialog.waitFor({ state: "detached" });
+  }
+
+  async chooseForMember(name: string, action: string) {
+    await this.page.getByRole("complementary", { name: "Members" }).getByText(name, { exact: true }).click();
+    await this.button(action, this.dialog).click();
+  }
+
+  async passesAxe() {
+    await this.page.evaluate(`if (!window.axe) { ${axe.source} }`);
+    const { violations } = await this.page.evaluate<axe.AxeResults>(
+      "axe.run({ preload: false, resultTypes: ['violations'] })",
+    );
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect(
+      serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id} ${node.target} ${node.failureSummary}`)),
+    ).toEqual([]);
+  }
+}
