@@ -94,7 +94,9 @@ func (w *wire) flush(p []byte) error {
 	if _, gathers := w.Conn.(*net.TCPConn); !gathers {
 		// TLS makes a system call for each record, so the first should be full.
 		n := min(len(p), tlsRecordBytes-len(w.held))
-		pieces[0], pieces[1] = append(w.held, p[:n]...), p[n:]
+		if pieces = append(pieces[:0], append(w.held, p[:n]...)); n < len(p) {
+			pieces = append(pieces, p[n:])
+		}
 	}
 	w.held = w.held[:0]
 	_, err := pieces.WriteTo(w.Conn)
