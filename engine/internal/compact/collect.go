@@ -57,18 +57,18 @@ func (c *Compactor) deleteDead(ctx context.Context) (bool, error) {
 	}
 	var err error
 	for storeID, objects := range byStore {
-		err = errors.Join(err, c.deleteFrom(ctx, storeID, objects, head.Pos))
+		err = errors.Join(err, c.deleteFrom(ctx, storeID, objects, head))
 	}
 	return true, err
 }
 
-func (c *Compactor) deleteFrom(ctx context.Context, storeID int64, objects []meta.Usage, pos int64) error {
+func (c *Compactor) deleteFrom(ctx context.Context, storeID int64, objects []meta.Usage, head *meta.Head) error {
 	if storeID != meta.InlineStore {
 		names := make([]string, len(objects))
 		for i, o := range objects {
 			names[i] = o.Name
 		}
-		if err := c.Depot.RaiseWatermark(ctx, pos); err != nil {
+		if err := c.raiseWatermark(ctx, head); err != nil {
 			return err
 		}
 		if err := c.Depot.Delete(ctx, storeID, names); err != nil {

@@ -37,8 +37,11 @@ type Compactor struct {
 	// tidyLayout is the layout at which no segment needed merging, so that an idle
 	// deployment does not go through them again and again.
 	tidyLayout int64
-	dedup      dedupWalk
-	deletedAt  time.Time
+	// watermarkedID is above the ids of the objects that the watermark covers. A
+	// backlog of those is compacted without waiting to raise it again.
+	watermarkedID int64
+	dedup         dedupWalk
+	deletedAt     time.Time
 }
 
 // New returns a compactor.
@@ -114,6 +117,14 @@ func (c *Compactor) replace(ctx context.Context, layout *int64, entry meta.Entry
 	if err == nil {
 		*layout++
 		c.Committed()
+	}
+	return err
+}
+
+func (c *Compactor) raiseWatermark(ctx context.Context, head *meta.Head) error {
+	err := c.Depot.RaiseWatermark(ctx, head.Pos)
+	if err == nil {
+		c.watermarkedID = head.NextID
 	}
 	return err
 }

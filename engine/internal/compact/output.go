@@ -3,8 +3,6 @@ package compact
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/roomlog/roomlog/engine/internal/depot"
 	"github.com/roomlog/roomlog/engine/internal/format"
 	"github.com/roomlog/roomlog/engine/internal/meta"
@@ -20,7 +18,9 @@ type output struct {
 	records  []format.Record
 	segments []*segment
 	open     map[int64]*segment // by kind
-	expected int                // bytes in all, to size the buffers by
+	// finished is given each segment as soon as it is complete.
+	finished func(*segment)
+	expected int // bytes in all, to size the buffers by
 }
 
 type segment struct {
@@ -29,8 +29,8 @@ type segment struct {
 	extents []meta.Extent
 }
 
-func newOutput(inputs []meta.Extent) *output {
-	o := &output{open: map[int64]*segment{}}
+func newOutput(inputs []meta.Extent, finished func(*segment)) *output {
+	o := &output{open: map[int64]*segment{}, finished: finished}
 	for _, x := range inputs {
 		o.expected += int(x.Size)
 	}
@@ -73,7 +73,7 @@ func (o *output) flush() {
 		kind, room = meta.KindFull, min(o.expected, segmentBytes+maxBlockBytes)
 	}
 	s := o.open[kind]
-	if s == nil || len(s.data) >= segmentBytes {
+	if s == nil {
 		s = &segment{Object: meta.Object{Store: meta.MainStore, Kind: kind}, data: format.NewObject(room)}
 		o.open[kind], o.segments = s, append(o.segments, s)
 	}
@@ -84,25 +84,30 @@ func (o *output) flush() {
 	x.Size, x.Checksum = s.Size-x.Start, int64(checksum)
 	s.extents = append(s.extents, x)
 	o.expected = max(o.expected-int(x.Size), 0)
+	if s.Size >= segmentBytes {
+		delete(o.open, kind)
+		o.finished(s)
+	}
 }
 
 func (o *output) finish() []*segment {
 	o.flush()
+	for _, s := range o.segments {
+		if o.open[s.Kind] == s {
+			o.finished(s)
+		}
+	}
 	return o.segments
 }
 
-// put writes segments. They carry the generation in which the job was planned: a
+// put writes a segment. It carries the generation in which the job was planned: a
 // sweep that starts a new one also voids the job's swap.
-func (j *job) put(ctx context.Context, segments []*segment) error {
+func (j *job) put(ctx context.Context, s *segment) error {
 	if err := j.watermark.Wait(); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range segments {
-		s.Name = depot.NewName(depot.SegmentFolder, depot.Stamp{Generation: j.head.Generation, Pos: j.head.Pos})
-		group.Go(func() error { return j.Depot.Put(ctx, s.Object, s.data) })
-	}
-	return group.Wait()
+	s.Name = depot.NewName(depot.SegmentFolder, depot.Stamp{Generation: j.head.Generation, Pos: j.head.Pos})
+	return j.Depot.Put(ctx, s.Object, s.data)
 }
 
 func (s *segment) insert(b *sqldb.Batch, id, now int64) {

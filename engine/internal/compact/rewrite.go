@@ -42,7 +42,9 @@ func (c *Compactor) rewrite(ctx context.Context, head *meta.Head, objects []meta
 	slices.SortFunc(extents, byStreamAndOffset)
 
 	j := &job{Compactor: c, head: head, wal: map[int64][]byte{}, damaged: map[int64]error{}}
-	j.watermark.Go(func() error { return c.Depot.RaiseWatermark(ctx, head.Pos) })
+	if slices.ContainsFunc(objects, func(o meta.Usage) bool { return o.ID >= c.watermarkedID }) {
+		j.watermark.Go(func() error { return c.raiseWatermark(ctx, head) })
+	}
 	defer j.watermark.Wait() //nolint:errcheck // Each PUT has checked it.
 	if last := objects[len(objects)-1]; last.Kind == meta.KindWAL {
 		j.lastWAL = last.ID
@@ -100,7 +102,8 @@ func (j *job) rewriteStep(ctx context.Context, extents []meta.Extent, erasures m
 	if err != nil {
 		return err
 	}
-	out := newOutput(extents)
+	puts, putting := errgroup.WithContext(ctx)
+	out := newOutput(extents, func(s *segment) { puts.Go(func() error { return j.put(putting, s) }) })
 	moved := make([]meta.Extent, 0, len(extents))
 	for i := range extents {
 		x := &extents[i]
@@ -115,7 +118,7 @@ func (j *job) rewriteStep(ctx context.Context, extents []meta.Extent, erasures m
 		moved = append(moved, *x)
 	}
 	segments := out.finish()
-	if err := j.put(ctx, segments); err != nil {
+	if err := puts.Wait(); err != nil {
 		return err
 	}
 	return j.replace(ctx, &j.head.Layout, meta.Entry{CompactedID: j.lastWAL}, func(head *meta.Head, b *sqldb.Batch) {
