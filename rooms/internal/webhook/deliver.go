@@ -46,6 +46,7 @@ func (d *delivery) run(ctx context.Context) {
 	// The queue opens before the first scan, so no commit falls between the two.
 	d.queue.reset(true)
 	defer d.queue.reset(false)
+	defer d.outage.Store(nil)
 	waits := backoff.ExponentialBackOff{
 		InitialInterval: min(firstBackoff, d.config.MaxBackoff), MaxInterval: d.config.MaxBackoff,
 		Multiplier: 2, RandomizationFactor: 0.5,
@@ -54,6 +55,7 @@ func (d *delivery) run(ctx context.Context) {
 
 	for d.awaitWork(ctx) {
 		err := d.step(ctx)
+		d.noteOutcome(err)
 		if err == nil {
 			if !warned.IsZero() {
 				d.config.Logger.Info("sending webhooks works again")
@@ -63,7 +65,7 @@ func (d *delivery) run(ctx context.Context) {
 			continue
 		}
 		if ctx.Err() == nil && time.Since(warned) >= faultRepeat {
-			d.config.Logger.Warn("sending webhooks failed", "error", err, "rooms_waiting", len(d.plan.rooms)+d.Backlog())
+			d.config.Logger.Warn("sending webhooks failed", "error", err, "rooms_waiting", d.Backlog())
 			warned = time.Now()
 		}
 		wait := waits.NextBackOff()
@@ -72,6 +74,18 @@ func (d *delivery) run(ctx context.Context) {
 		}
 		sleep(ctx, wait)
 	}
+}
+
+func (d *delivery) noteOutcome(err error) {
+	if err == nil {
+		d.outage.Store(nil)
+		return
+	}
+	since := time.Now()
+	if earlier := d.outage.Load(); earlier != nil {
+		since = earlier.since
+	}
+	d.outage.Store(&outage{since, len(d.plan.rooms)})
 }
 
 // awaitWork returns false once ctx has ended.

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/roomlog/roomlog/engine"
@@ -42,6 +43,13 @@ type Sender struct {
 	receiver  *receiver
 	positions positions
 	queue     *queue
+	outage    atomic.Pointer[outage] // nil unless the last attempt failed
+}
+
+// An outage is a run of failed attempts. Its rooms are those of the batch in hand.
+type outage struct {
+	since time.Time
+	rooms int
 }
 
 // New prepares a sender. The first in a deployment passes over the events that
@@ -84,9 +92,23 @@ func (s *Sender) Observe(commit engine.Commit) {
 	}
 }
 
-// Backlog returns how many rooms wait for their turn, of the 10,000 or so that
-// are kept track of. It is zero on every node but the one that sends.
-func (s *Sender) Backlog() int { return s.queue.len() }
+// Backlog returns about how many rooms wait for their turn or for another attempt,
+// of the 10,000 or so that are kept track of. It is zero on every node but the one
+// that sends.
+func (s *Sender) Backlog() int {
+	if o := s.outage.Load(); o != nil {
+		return s.queue.len() + o.rooms
+	}
+	return s.queue.len()
+}
+
+// FailingFor returns for how long every attempt has failed.
+func (s *Sender) FailingFor() time.Duration {
+	if o := s.outage.Load(); o != nil {
+		return time.Since(o.since)
+	}
+	return 0
+}
 
 // sleep waits, unless ctx ends first.
 func sleep(ctx context.Context, duration time.Duration) {

@@ -142,7 +142,7 @@ func TestAStalledReceiverCostsBoundedMemoryAndLosesNothing(t *testing.T) {
 
 	rooms := numbered("r", maxQueuedRooms+500)
 	n.publishTo(rooms, "x")
-	await(t, "a full queue", func() bool { return n.sender.Backlog() == maxQueuedRooms })
+	await(t, "a full queue", func() bool { return n.sender.queue.len() == maxQueuedRooms })
 	close(release)
 	n.awaitPositions()
 	if got, _ := d.backend.texts(); len(got) != len(rooms)+1 {
