@@ -357,6 +357,122 @@ paths:
     post: { operationId: revokeUser, summary: Stop a user's present tokens and close their connections, responses: *empty }
   /v1/admin/compact:
     post: { operationId: compact, summary: "Do all the compaction, erasure and collection that can be done now", responses: *empty }
+  /v1/admin/rooms:
+    get:
+      operationId: listRooms
+      summary: List every room, by name
+      parameters:
+        - { name: after, in: query, description: The next of the page before., schema: { type: string } }
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/epoch"
+      responses:
+        "200":
+          description: A page of rooms.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [rooms, next]
+                properties:
+                  rooms:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [room, head, first, last_ts, members]
+                      properties:
+                        room: { type: string }
+                        head: &count { $ref: "#/components/schemas/Count" }
+                        first: { $ref: "#/components/schemas/Offset" }
+                        last_ts: { type: integer, format: int64, description: "The ts of the event at head, or 0." }
+                        members: *count
+                  next: { type: string, nullable: true }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/admin/status:
+    get:
+      operationId: getStatus
+      summary: Describe the nodes, what is stored, and the monthly bill
+      responses:
+        "200":
+          description: The deployment's status.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [epoch, nodes, storage, bill]
+                properties:
+                  epoch: { type: string }
+                  nodes:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      required: [id, host, version, uptime_ms, age_ms, alive, ready, connections, subscriptions, lag_ms, stores, measured_ms]
+                      properties:
+                        id: { type: string, description: New at each start. }
+                        host: { type: string }
+                        version: { type: string }
+                        uptime_ms: *count
+                        age_ms: { type: integer, description: How old this report is. }
+                        alive: { type: boolean }
+                        ready: { type: boolean }
+                        connections: *count
+                        subscriptions: *count
+                        lag_ms: *count
+                        measured_ms: *count
+                        stores:
+                          type: array
+                          description: The node's requests in the last measured_ms.
+                          items:
+                            type: object
+                            additionalProperties: false
+                            required: [role, url, puts, gets, lists, deletes, put_bytes, get_bytes]
+                            properties:
+                              role: { type: string, enum: [main, wal] }
+                              url: { type: string }
+                              puts: *count
+                              gets: *count
+                              lists: *count
+                              deletes: *count
+                              put_bytes: *count
+                              get_bytes: *count
+                  storage:
+                    type: object
+                    additionalProperties: false
+                    required: [objects, bytes, damaged_objects, wal_objects, wal_bytes, wal_age_ms, erasures, erasure_age_ms]
+                    properties:
+                      objects: *count
+                      bytes: *count
+                      damaged_objects: *count
+                      wal_objects: *count
+                      wal_bytes: *count
+                      wal_age_ms: *count
+                      erasures: *count
+                      erasure_age_ms: *count
+                  bill:
+                    type: object
+                    additionalProperties: false
+                    required: [monthly_usd, prices, measured_ms, lines]
+                    properties:
+                      monthly_usd: { type: number }
+                      prices: { type: string, description: Where the prices come from. }
+                      measured_ms: *count
+                      lines:
+                        type: array
+                        items:
+                          type: object
+                          additionalProperties: false
+                          required: [tariff, item, quantity, unit, unit_usd, monthly_usd]
+                          properties:
+                            tariff: { type: string }
+                            item: { type: string }
+                            quantity: { type: number, description: Units in a month. }
+                            unit: { type: string }
+                            unit_usd: { type: number }
+                            monthly_usd: { type: number }
+        default: { $ref: "#/components/responses/Error" }
 
 components:
   securitySchemes:

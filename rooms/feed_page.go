@@ -29,6 +29,7 @@ const (
 // A page is consecutive events of one room, encoded once for all its subscribers.
 type page struct {
 	after int64
+	time  int64  // the last event's
 	json  []byte // a comma before each event
 	// bounds are where each event's comma is, and then the end.
 	bounds  []int32
@@ -152,7 +153,7 @@ func newPage(room string, records []engine.Record) *page {
 		if h := decodeHeader(r.Header); h.kind == kindMember {
 			p.members = append(p.members, memberChange{r.Offset, string(h.member), h.role})
 		}
-		json = appendEvent(append(json, ','), room, r)
+		json, p.time = appendEvent(append(json, ','), room, r), r.Time
 		if p.bounds = append(p.bounds, int32(len(json))); len(json) >= pageBytes {
 			break
 		}

@@ -33,6 +33,8 @@ type Config struct {
 	// keeps everything.
 	Retention engine.Retention
 	Webhook   Webhook
+	// OnDelivery is told of each write of events to a client, for metrics. It must not block.
+	OnDelivery func(Delivery)
 	// Logger hears of faults whose details are kept from clients. The default is
 	// [slog.Default].
 	Logger *slog.Logger
@@ -45,6 +47,8 @@ type Service struct {
 	limits Limits
 	logger *slog.Logger
 	faults onceASecond
+
+	onDelivery func(Delivery) // may be nil
 
 	rates        *writeRates
 	revocations  *revocations
@@ -77,6 +81,7 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 	}
 	s := &Service{
 		engine:       e,
+		onDelivery:   config.OnDelivery,
 		limits:       limits,
 		logger:       cmp.Or(config.Logger, slog.Default()),
 		rates:        newWriteRates(limits),

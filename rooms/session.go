@@ -50,6 +50,8 @@ type Session struct {
 	// chatter paces the commands that no other limit covers.
 	chatter *rate.Limiter
 	account *account // guarded by the hub's mutex
+	// gathered is what the writer has put in its buffer. It belongs to the writer.
+	gathered Delivery
 
 	mu sync.Mutex
 	// space is signalled when a bounded queue shrinks, or the session ends.

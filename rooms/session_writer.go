@@ -120,6 +120,7 @@ func (s *Session) send(frames []Frame, turns int) (wrote bool) {
 	defer pool.put(buffer)
 
 	out := *buffer
+	s.gathered = Delivery{}
 	for _, frame := range frames {
 		out = s.transport.AppendFrame(out, frame)
 	}
@@ -142,6 +143,8 @@ func (s *Session) send(frames []Frame, turns int) (wrote bool) {
 	defer s.hub.heldBytes.Add(-int64(cap(out)))
 	if err := s.transport.Send(out); err != nil {
 		s.End(EndGone, nil)
+	} else if report := s.hub.service.onDelivery; report != nil && s.gathered.Events > 0 {
+		report(s.gathered)
 	}
 	return true
 }

@@ -93,6 +93,7 @@ func (sub *subscription) advance(dst []byte, limit int, claims *auth.Claims) []b
 			return dst
 		}
 		run, allowed := sub.take(p, limit-len(dst))
+		sub.session.gathered.add(run, sub.live)
 		if dst = transport.AppendEvents(dst, run); !allowed {
 			return sub.end(dst, "forbidden", nil)
 		}

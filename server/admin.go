@@ -11,18 +11,22 @@ func health(r *request) error {
 	return nil
 }
 
-// readiness asks neither the database nor the store, so probes cost nothing.
 func (s *Server) readiness(r *request) error {
+	if err := s.ready(); err != nil {
+		return err
+	}
+	return health(r)
+}
+
+// ready asks neither the database nor the store, so probes cost nothing.
+func (s *Server) ready() error {
 	s.mu.RLock()
 	stopping := s.stopping
 	s.mu.RUnlock()
 	if stopping {
 		return errStopping
 	}
-	if err := s.rooms.Ready(); err != nil {
-		return err
-	}
-	return health(r)
+	return s.rooms.Ready()
 }
 
 func (s *Server) compact(r *request) ([]byte, error) {

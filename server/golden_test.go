@@ -152,12 +152,17 @@ func TestGoldenAnswers(t *testing.T) {
 		{admin, "POST /v1/admin/users/eve/revoke", ""},
 		{admin, "DELETE /v1/admin/users/eve", ""},
 		{admin, "POST /v1/admin/compact", ""},
+		{admin, "GET /v1/admin/rooms?limit=10", ""},
+		{admin, "GET /v1/admin/status", ""},
 		{bob, "GET " + room + "/sse?after=99", ""},
 		{"", "GET /v1/sse?room=a", ""},
 		{"", "POST /v1/sse", `[{"type":"subscribe","room":"a"}]`},
 	} {
 		res := n.do(s.line, s.token, s.body)
 		called[checkAgainst(t, spec, router, n, s.line, s.body, res)] = true
+		if s.line == "GET /v1/admin/status" {
+			res.text = steadyStatus(res.text)
+		}
 		line := map[string]any{"request": s.line, "status": res.StatusCode, "answer": json.RawMessage(res.text)}
 		if s.body != "" {
 			line["sent"] = json.RawMessage(s.body)

@@ -57,6 +57,8 @@ func (s *Server) routes() *chi.Mux {
 	r.Post("/v1/admin/users/{user}/revoke", s.command(rooms.TypeRevokeUser))
 	r.Delete("/v1/admin/users/{user}", s.command(rooms.TypeEraseUser))
 	r.Post("/v1/admin/compact", s.call(s.compact))
+	r.Get("/v1/admin/rooms", s.read(s.listRooms))
+	r.Get("/v1/admin/status", s.call(s.status))
 
 	r.Handle(durable.Prefix+"*", s.handle(s.streams))
 	return r

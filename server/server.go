@@ -19,6 +19,7 @@ import (
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/durable"
 	"github.com/roomlog/roomlog/server/internal/intake"
+	"github.com/roomlog/roomlog/server/internal/nodes"
 	"github.com/roomlog/roomlog/server/internal/socket"
 )
 
@@ -46,6 +47,10 @@ type Config struct {
 	// LongPollTimeout is how long a read of a raw stream waits for news.
 	LongPollTimeout time.Duration
 
+	// Metrics, if not nil, reports on this node, and counts its requests for the bill.
+	Metrics *Metrics
+	// Version is what the metrics and the list of nodes give as this node's.
+	Version string
 	// Logger hears of faults. The default is [slog.Default].
 	Logger *slog.Logger
 }
@@ -69,6 +74,7 @@ type Server struct {
 	rooms    *rooms.Service
 	raw      *raw.Streams
 	durable  *durable.Handler
+	roster   *nodes.Roster
 	limits   rooms.Limits
 	logger   *slog.Logger
 	handler  http.Handler
@@ -102,6 +108,7 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 	}
 	logger := cmp.Or(config.Logger, slog.Default())
 	config.Rooms.Logger = cmp.Or(config.Rooms.Logger, logger)
+	config.Rooms.OnDelivery = config.Metrics.countingDeliveries(config.Rooms.OnDelivery)
 	service, err := rooms.New(ctx, config.Engine, config.Rooms)
 	if err != nil {
 		return nil, err
@@ -126,6 +133,9 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 	}
 	s.durable = s.newDurable(config)
 	s.handler = allowed.guard(s.routes())
+	if err := s.report(ctx, config); err != nil {
+		return nil, errors.Join(err, s.Shutdown(ctx))
+	}
 	return s, nil
 }
 
@@ -147,6 +157,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.mu.Unlock()
 	defer s.rooms.Close()
 	defer s.raw.Close()
+	defer s.roster.Leave()
 	s.durable.Shutdown()
 
 	if err := s.rooms.StopSessions(ctx, stopSpread); err != nil {

@@ -30,6 +30,9 @@ type commands struct {
 	Send          sendCommand          `cmd:"" help:"Send a message, or each line of standard input, to a room."`
 	Tail          tailCommand          `cmd:"" help:"Print a room's messages as they arrive."`
 	Bench         benchCommand         `cmd:"" help:"Measure a server under a checked load."`
+	Rooms         roomsCommand         `cmd:"" help:"List the rooms."`
+	Status        statusCommand        `cmd:"" help:"Show the nodes, what is stored, and the monthly bill."`
+	Doctor        doctorCommand        `cmd:"" help:"Check the database, the stores, this machine and a proxy."`
 	AcceptRestore acceptRestoreCommand `cmd:"" help:"Let a server start on a database that was restored from a backup."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
 }

@@ -100,11 +100,11 @@ func TestSecretUnderDataSignsOnlyForThisMachine(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		found := connectFlags{Secret: secretFlags{Data: folder}}
+		found := serverFlags{Secret: secretFlags{Data: folder}}
 		if token, _, err := found.token(address); err != nil || (token != "") != local {
 			t.Errorf("%s: got a token: %v, error: %v", server, token != "", err)
 		}
-		given := connectFlags{Secret: secretFlags{JWTSecret: string(secret)}}
+		given := serverFlags{Secret: secretFlags{JWTSecret: string(secret)}}
 		if token, _, err := given.token(address); err != nil || token == "" {
 			t.Errorf("%s: no token from --jwt-secret: %v", server, err)
 		}

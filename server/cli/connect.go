@@ -20,17 +20,29 @@ const (
 	ownTokenTTL = 10 * time.Minute
 )
 
-// connectFlags tell a client command how to reach the server.
+// serverFlags tell a client command how to reach the server.
+type serverFlags struct {
+	URL    string      `default:"http://127.0.0.1:8080" placeholder:"URL" help:"The server's address (default: ${default})."`
+	Token  string      `placeholder:"TOKEN" help:"The token to use. Without one, the command signs its own from --jwt-secret or, for a server on this machine, from the secret under --data."`
+	User   string      `placeholder:"NAME" help:"The user in a token that the command signs (default: your login name)."`
+	Secret secretFlags `embed:""`
+}
+
+// connectFlags are for a command that stays connected.
 type connectFlags struct {
-	URL      string      `default:"http://127.0.0.1:8080" placeholder:"URL" help:"The server's address (default: ${default})."`
-	Token    string      `placeholder:"TOKEN" help:"The token to use. Without one, the command signs its own from --jwt-secret or, for a server on this machine, from the secret under --data."`
-	User     string      `placeholder:"NAME" help:"The user in a token that the command signs (default: your login name)."`
-	Secret   secretFlags `embed:""`
-	RetryFor duration    `default:"5m" help:"How long to keep trying while the server is away or failing. 0 is for ever."`
+	serverFlags `embed:""`
+	RetryFor    duration `default:"5m" help:"How long to keep trying while the server is away or failing. 0 is for ever."`
+}
+
+func (f *connectFlags) withClient(console *console, work func(*client.Client) error) error {
+	return f.serverFlags.withClient(console, func(server *client.Client) error {
+		server.RetryFor = time.Duration(f.RetryFor)
+		return work(server)
+	})
 }
 
 // withClient runs work, and adds the remedy to a refusal of its token.
-func (f *connectFlags) withClient(console *console, work func(*client.Client) error) error {
+func (f *serverFlags) withClient(console *console, work func(*client.Client) error) error {
 	address, err := parseServerURL(f.URL)
 	if err != nil {
 		return err
@@ -42,9 +54,8 @@ func (f *connectFlags) withClient(console *console, work func(*client.Client) er
 			token, remedy, err = f.token(address)
 			return token, err
 		},
-		Renews:   f.Token == "",
-		RetryFor: time.Duration(f.RetryFor),
-		Notify:   console.say,
+		Renews: f.Token == "",
+		Notify: console.say,
 	})
 	if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Code == "unauthorized" || refusal.Code == "token_expired") {
 		return fmt.Errorf("%w: %s", refusal, remedy)
@@ -54,7 +65,7 @@ func (f *connectFlags) withClient(console *console, work func(*client.Client) er
 
 // token returns the token for a connection, and what to do if it is refused.
 // With none to be had the command goes on without, as the server may allow that.
-func (f *connectFlags) token(address *url.URL) (token, remedy string, err error) {
+func (f *serverFlags) token(address *url.URL) (token, remedy string, err error) {
 	if f.Token != "" {
 		token = strings.TrimSpace(f.Token)
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {

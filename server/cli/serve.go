@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/roomlog/roomlog/server"
 )
 
 type serveCommand struct {
 	Listen  listenFlags  `embed:"" group:"Network"`
+	Metrics metricsFlags `embed:"" group:"Network"`
 	Storage storageFlags `embed:"" group:"Storage"`
 	Auth    authFlags    `embed:"" group:"Tokens"`
 	Service serviceFlags `embed:"" group:"Service"`
@@ -45,6 +48,12 @@ func (c *serveCommand) Run(ctx context.Context, console *console) (err error) {
 		return err
 	}
 	defer listener.close()
+	metrics := server.NewMetrics()
+	metricsGreeting, stopMetrics, err := c.Metrics.serve(ctx, metrics, log)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 
 	storage, err := c.Storage.open(ctx, c.keepsSecret())
 	if err != nil {
@@ -62,10 +71,11 @@ func (c *serveCommand) Run(ctx context.Context, console *console) (err error) {
 	if serverConfig.Verifier, err = newVerifier(ctx, authConfig, log); err != nil {
 		return err
 	}
-	engineConfig := c.Engine.apply(storage.config)
+	serverConfig.Metrics, serverConfig.Version = metrics, buildVersion()
+	engineConfig := metrics.Instrument(c.Engine.apply(storage.config))
 	engineConfig.Logger = log
 
-	n := &node{listener: listener, gate: gate, log: log, out: console.out, greeting: c.greeting(listener.url)}
+	n := &node{listener: listener, gate: gate, log: log, out: console.out, greeting: c.greeting(listener.url) + metricsGreeting}
 	if c.Service.Demo {
 		n.demoSecret = authConfig.Secrets[0]
 	}

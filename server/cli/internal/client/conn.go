@@ -1,4 +1,4 @@
-// Package client is the WebSocket client behind "roomlog send" and "roomlog tail".
+// Package client is how commands such as "roomlog send" and "roomlog tail" reach a server.
 package client
 
 import (

@@ -1,0 +1,101 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/roomlog/roomlog/engine/sqldb"
+	"github.com/roomlog/roomlog/engine/store"
+)
+
+// Storage names where a node keeps its data.
+type Storage struct {
+	Meta string
+	// SQLitePath is empty for any other database.
+	SQLitePath string
+	Store      string
+	// WAL is empty unless the WAL has a store of its own.
+	WAL string
+
+	// Verify asks for every object to be read, and is told how far that has got.
+	Verify func(bytes, totalBytes int64)
+}
+
+// Storage checks the database, the stores, and that they belong together.
+func (d *Doctor) Storage(ctx context.Context, s Storage) {
+	db, dbKnown := d.database(ctx, s)
+	if db != nil {
+		defer db.Close()
+	}
+	main, mainKnown := d.store(ctx, "store", s.Store)
+	if main != nil {
+		defer main.Close()
+	}
+	if s.WAL != "" {
+		if wal, _ := d.store(ctx, "wal", s.WAL); wal != nil {
+			defer wal.Close()
+		}
+	}
+
+	var home *deployment
+	if dbKnown && mainKnown {
+		home = d.deployment(ctx, db, main)
+	}
+	switch {
+	case s.Verify == nil:
+	case home == nil:
+		d.fail("verify", "there is no deployment that can be verified", "mend what is reported above, or pass the server's --data, --meta and --store")
+	default:
+		d.verify(ctx, readOnlyDB{db}, readOnlyStore{main, home.storeURL}, s.Verify)
+	}
+}
+
+// missing reports whether nothing is at a path. Opening a database or a store
+// there would make one.
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// canMake checks that a server could create what is missing.
+func (d *Doctor) canMake(check, path string) bool {
+	folder := path
+	for missing(folder) && filepath.Dir(folder) != folder {
+		folder = filepath.Dir(folder)
+	}
+	probe, err := os.CreateTemp(folder, ".roomlog-doctor-")
+	if err == nil {
+		err = errors.Join(probe.Close(), os.Remove(probe.Name()))
+	}
+	if err != nil {
+		d.fail(check, path+" can't be made: "+err.Error(), "make "+folder+" writable, or choose another place")
+		return false
+	}
+	d.ok(check, "%s does not exist yet, and can be made", path)
+	d.disk(check, folder)
+	return true
+}
+
+// Opening an engine creates tables, and claims and records its stores. These
+// wrappers hold a verification to reading, whatever version this binary is.
+
+var errReadOnly = errors.New("the doctor changes nothing")
+
+type readOnlyDB struct{ sqldb.DB }
+
+func (readOnlyDB) Migrate(context.Context, string, fs.FS) error { return nil }
+func (readOnlyDB) Write(context.Context, *sqldb.Batch) error    { return errReadOnly }
+func (readOnlyDB) Lock(context.Context) (sqldb.Tx, error)       { return nil, errReadOnly }
+
+// A readOnlyStore goes by the URL that the database has, though it may be a copy.
+type readOnlyStore struct {
+	store.Store
+	url string
+}
+
+func (s readOnlyStore) URL() string                             { return s.url }
+func (readOnlyStore) Put(context.Context, string, []byte) error { return errReadOnly }
+func (readOnlyStore) Delete(context.Context, ...string) error   { return errReadOnly }
