@@ -1,3 +1,4 @@
+import type { CatchUp } from "@roomlog/client";
 import { useClient, useConnection, useOutbox } from "@roomlog/client/react";
 import type { TimelineState } from "@roomlog/client/timeline";
 import { CircleCheck, Unplug } from "lucide-react";
@@ -5,6 +6,12 @@ import { useEffect, useState } from "react";
 import { count } from "../lib/text";
 
 const SHOWN_MS = 10_000;
+
+function describe({ from, head, events, messages }: CatchUp): string {
+  if (events < head - from) return `Skipped ahead from offset ${from} to ${head}`;
+  if (messages) return `Caught up on ${count(messages, "message")} from offset ${from}`;
+  return `Resumed from offset ${from}, with no new messages`;
+}
 
 /** Says that the connection is down, and once it is back, what was replayed. */
 export function ConnectionBanner({ caughtUp }: Pick<TimelineState, "caughtUp">) {
@@ -22,9 +29,7 @@ export function ConnectionBanner({ caughtUp }: Pick<TimelineState, "caughtUp">) 
       {connected && caughtUp && caughtUp !== dismissed && (
         <p className="banner" data-tone="good">
           <CircleCheck size={16} />
-          {caughtUp.messages
-            ? `Caught up on ${count(caughtUp.messages, "message")} from offset ${caughtUp.from}`
-            : `Resumed from offset ${caughtUp.from}, with no new messages`}
+          {describe(caughtUp)}
         </p>
       )}
     </div>

@@ -14,7 +14,7 @@ export function Delivery({ pending }: { pending: PendingMessage }) {
     return (
       <p className="delivery" role="alert">
         <CircleAlert size={13} />
-        Not sent. {pending.error && explain(pending.error)}
+        Not sent. {pending.error?.code === "forbidden" ? "You can't post here." : explain(pending.error)}
         <button type="button" className="link-button" onClick={retry}>
           Retry
         </button>

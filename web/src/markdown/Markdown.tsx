@@ -49,6 +49,8 @@ function renderAll(tokens: readonly unknown[], depth: number): ReactNode {
 
 function render(token: Token, depth: number): ReactNode {
   const inside = "tokens" in token && token.tokens && renderAll(token.tokens, depth);
+  // A nested block must inherit: one with a direction of its own hides its text from its parent's guess.
+  const dir = depth === 1 ? "auto" : undefined;
   switch (token.type) {
     case "space":
       return null;
@@ -56,10 +58,10 @@ function render(token: Token, depth: number): ReactNode {
     case "escape":
       return inside || token.text;
     case "paragraph":
-      return <p dir="auto">{inside}</p>;
+      return <p dir={dir}>{inside}</p>;
     case "heading":
       return (
-        <p dir="auto" className="markdown-heading" data-depth={token.depth}>
+        <p dir={dir} className="markdown-heading" data-depth={token.depth}>
           {inside}
         </p>
       );
@@ -68,7 +70,7 @@ function render(token: Token, depth: number): ReactNode {
     case "del":
       return <token.type>{inside}</token.type>;
     case "blockquote":
-      return <blockquote>{inside}</blockquote>;
+      return <blockquote dir={dir}>{inside}</blockquote>;
     case "br":
     case "hr":
       return <token.type />;
@@ -86,7 +88,7 @@ function render(token: Token, depth: number): ReactNode {
     case "list": {
       const List = token.ordered ? "ol" : "ul";
       return (
-        <List dir="auto" start={token.start === "" ? undefined : token.start}>
+        <List dir={dir} start={token.start === "" ? undefined : token.start}>
           {inOrder(token.items, (item) => (
             <li>{renderAll(item.tokens, depth)}</li>
           ))}
