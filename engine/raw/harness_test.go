@@ -175,7 +175,7 @@ func (n *node) status(name string) error {
 	return err
 }
 
-// read returns a stream's chunks " between them, taking a few at a time|" between them, taking one at a time.
+// read returns a stream's chunks with "|" between them, taking a few at a time.
 func (n *node) read(name string, at Position) (string, error) {
 	s, err := n.Open(n.t.Context(), name)
 	if err != nil {
