@@ -265,3 +265,12 @@ describe("breaks", () => {
     expect(state()).toMatchObject({ status: "ready", reset: { reason: "epoch_changed" }, pending: [] });
   });
 });
+
+test("a listener can ask for the next page as soon as it hears that one is in", async () => {
+  const { room, direct } = await scene(server);
+  await sendAll(direct, range(1, 20));
+  const { timeline, data } = await open(room, { pageSize: 4 });
+  timeline.subscribe(({ loading, hasOlder }) => !loading && hasOlder && timeline.loadOlder());
+  void timeline.loadOlder();
+  await expect.poll(data).toEqual(range(1, 20));
+});

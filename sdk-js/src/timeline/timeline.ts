@@ -198,8 +198,7 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
   }
 
   #page(kind: Kind, read: Read): Promise<void> {
-    const loading =
-      this.#paging.get(kind) ?? this.#enqueue(kind, read).then(() => void this.#paging.delete(kind));
+    const loading = this.#paging.get(kind) ?? this.#enqueue(kind, read);
     this.#paging.set(kind, loading);
     return loading;
   }
@@ -209,6 +208,8 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
     this.#queue = this.#queue.then(async () => {
       await this.#load(kind, read).catch((error) => this.#readFailed(error));
       this.#reading = undefined;
+      // Listeners hear of the end only now, so a page that they then ask for is a new one.
+      this.#paging.delete(kind);
       if (this.#progress.loading) this.#update({ loading: undefined });
     });
     return this.#queue;
@@ -228,7 +229,7 @@ export class Timeline<Data = unknown> implements Store<TimelineState<Data>> {
       this.#owed = undefined;
       this.#failures = 0;
     }
-    this.#update({ status: "ready", error: undefined, loading: undefined });
+    this.#update({ status: "ready", error: undefined });
     this.#listen();
   }
 
