@@ -72,7 +72,7 @@ export class Room<Data = unknown> {
 
   /** Calls `listener` with each stored event, once and in order. Returns the function that stops it. */
   subscribe(options: SubscribeOptions, listener: (event: RoomEvent<Data>) => unknown): () => void {
-    const { scope, journal, connection } = this.#core;
+    const { scope, journal, connection, sender } = this.#core;
     if (scope.closed) throw scope.closed;
     // All of a room's subscribers share one request, which a bad number from one would spoil.
     checkCount("after", options.after);
@@ -89,7 +89,10 @@ export class Room<Data = unknown> {
 
     let stop: Cancel | undefined;
     connection.start();
+    // With no stored position it starts from the head, and a send must not slip in under that.
+    const release = sender.hold();
     void subscriber.restore().then(() => {
+      release();
       if (!scope.closed) stop ??= add();
       else if (!stop && scope.closed.code !== "closed") subscriber.end(scope.closed);
     });

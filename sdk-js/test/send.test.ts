@@ -209,3 +209,34 @@ test("closing rejects what is pending and all that follows", async () => {
   expect(await Promise.all([pending, ...later])).toEqual(Array(4).fill("closed"));
   expect(() => room.subscribe({}, () => {})).toThrow("the client is closed");
 });
+
+test("a proxy's limit on bodies fails only the write that is over it", async () => {
+  const limited = (url, init) =>
+    init.body?.length > 10_000 ? Promise.resolve(new Response("", { status: 413 })) : fetch(url, init);
+  const { room, direct } = await scene(server, { transport: "sse", fetch: limited });
+  const texts = range(1, 20).map((n) => `${n}`.padEnd(n === 7 ? 20_000 : 2000));
+  const outcomes = await Promise.all(texts.map((text) => outcome(room.send(text))));
+  expect(outcomes).toEqual(range(1, 20).map((n) => (n === 7 ? "too_large" : "ok")));
+  expect(await stored(direct)).toEqual(texts.toSpliced(6, 1));
+});
+
+test("a queued write that names an offset is not applied to another data set", async () => {
+  const wiped = await ownServer();
+  const { client, room, name, user } = await scene(wiped);
+  await room.send("old");
+  client.disconnect();
+  const writes = [
+    room.deleteMessage(1),
+    room.send("reply", { thread: 1 }),
+    room.markRead(1),
+    room.send("plain"),
+  ].map(outcome);
+  await wiped.close();
+  await wiped.start();
+  await clientOf(wiped, { token: wiped.token(user) })
+    .room(name)
+    .send("new");
+  client.connect();
+  expect(await Promise.all(writes)).toEqual(["epoch_changed", "epoch_changed", "epoch_changed", "ok"]);
+  expect(await stored(room)).toEqual(["new", "plain"]);
+});

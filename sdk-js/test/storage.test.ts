@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { memoryStorage } from "../src/storage.js";
+import { intercept } from "./support/intercept.js";
 import {
   clientOf,
   connected,
@@ -180,4 +181,38 @@ test.each([
   await room.send("hi");
   await connected(client);
   expect(errors[0].message).toMatch(message);
+});
+
+test("a tab's writes keep their order around one that another tab has stored already", async () => {
+  const { name, tab, direct, storage, user, proxy } = await withStorage();
+  const [one, other] = [tab(), tab()];
+  for (const [index, client] of [one, other, one].entries()) {
+    client.disconnect();
+    void client.room(name).send(index, { id: `id-${index}` });
+    const queuedAt = Date.now();
+    await expect.poll(Date.now).toBeGreaterThan(queuedAt);
+  }
+  await Promise.all([one.close(), other.close()]);
+  await clientOf(proxy, { token: server.token(user) })
+    .room(name)
+    .send(1, { id: "id-1" });
+
+  let faults = 1;
+  const refuse = ({ id }) => id === "id-0" && faults-- > 0 && { code: "unavailable", message: "later" };
+  tab(intercept(refuse)).connect();
+  await expect.poll(() => storage.getAllKeys()).toEqual([]);
+  expect(await stored(direct)).toEqual([1, 0, 2]);
+});
+
+test("a send right after subscribing with resume is delivered, however slow the storage is", async () => {
+  const { storage, room } = await withStorage();
+  await room.send("before");
+  const { getItem } = storage;
+  storage.getItem = (key) => room.info().then(() => getItem(key));
+  const seen = record(room, { resume: true });
+  await room.send("mine");
+  await seen.live();
+  await room.send("next");
+  await seen.reach(3);
+  expect(seen.offsets()).toEqual([2, 3]);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import WebSocket from "ws";
 import { intercept } from "./support/intercept.js";
 import {
   clientOf,
@@ -254,4 +255,23 @@ test("bad names and offsets are refused at the call", async () => {
   }
   for (const after of [-1, 1.5, Number.NaN, "3"])
     expect(() => record(room, { after })).toThrow(/after must be/);
+});
+
+test("events that pass while a room is asked for again don't put its subscriber past the head", async () => {
+  // The server reads the head before it ends the subscription before, which delivers meanwhile.
+  class StaleHead extends WebSocket {
+    emit(name, data, ...rest) {
+      const stale = name === "message" && String(data).replace('"result":{"head":2}', '"result":{"head":1}');
+      return super.emit(name, stale || data, ...rest);
+    }
+  }
+  const { room, direct } = await scene(server, { WebSocket: StaleHead });
+  const first = record(room, { after: 0 });
+  await first.live();
+  await sendAll(direct, [1, 2]);
+  await first.reach(2);
+  const second = record(room, { after: 0 });
+  await direct.send(3);
+  await second.reach(3);
+  expect([first.errors, first.offsets()]).toEqual([[], [1, 2, 3]]);
 });

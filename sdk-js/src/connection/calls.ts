@@ -36,6 +36,7 @@ export class Calls {
   readonly #unposted: Encoded[] = [];
   #posting: AbortController | undefined;
   #lastRef = 0;
+  #batchBytes = BATCH_BYTES;
 
   constructor(http: Http) {
     this.#http = http;
@@ -91,7 +92,7 @@ export class Calls {
   }
 
   #takeBatch(queue: Encoded[]): Encoded[] {
-    let room = Math.min(BATCH_BYTES, this.limits.max_request_bytes);
+    let room = Math.min(this.#batchBytes, this.limits.max_request_bytes);
     const end = queue.findIndex(({ bytes }, index) => {
       room -= bytes;
       return index > 0 && (room < 0 || index >= this.limits.max_request_writes);
@@ -109,12 +110,17 @@ export class Calls {
     while (!this.#posting && this.#unposted.length) {
       const batch = this.#takeBatch(this.#unposted);
       this.#posting = new AbortController();
-      await this.#http.request<Answer[] | null>("/v1/commands", arrayOf(batch), this.#posting).then(
+      const json = arrayOf(batch);
+      await this.#http.request<Answer[] | null>("/v1/commands", json, this.#posting).then(
         ({ body }) => {
           for (const [index, { call }] of batch.entries()) settle(call, body?.[index]);
         },
         (error) => {
-          for (const { call } of batch) call.done(error);
+          if (error.code === "too_large" && batch.length > 1) {
+            // A proxy takes less than the server does, which is no fault of any one command.
+            this.#batchBytes = json.length / 2;
+            this.#unposted.unshift(...batch);
+          } else for (const { call } of batch) call.done(error);
         },
       );
       this.#posting = undefined;

@@ -16,6 +16,8 @@ export interface Saved {
   order: number;
   /** The client that saved it. */
   owner: string;
+  /** The data set that any offset in the write belongs to, if the client had connected by then. */
+  epoch?: string;
   failure?: WireError;
 }
 

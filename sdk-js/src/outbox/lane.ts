@@ -2,13 +2,14 @@ import type { Call } from "../connection/calls.js";
 import { RoomlogError } from "../errors.js";
 import type { Config } from "../options.js";
 import { backoff, type Cancel, type Scope } from "../scope.js";
-import type { Item } from "./item.js";
+import type { Item, Saved } from "./item.js";
 
 const MAX_IN_FLIGHT = 1000;
 
 export interface LaneHost {
   config: Config;
   scope: Scope;
+  epoch(): string | undefined;
   stored(item: Item, result: unknown): void;
   refused(item: Item, error: RoomlogError): void;
   delayed(item: Item, error: RoomlogError): void;
@@ -44,20 +45,20 @@ export class Lane {
     const calls: Call[] = [];
     this.#draining &&= this.#inFlight > 0;
     if (this.#draining || this.#pause) return calls;
-    let prev: string | undefined;
+    let prev: Saved | undefined;
     for (const item of this.items) {
       if (this.#inFlight >= this.#window) break;
       if (!item.inFlight) {
-        if (Date.now() - item.saved.createdAt > this.#host.config.maxOutboxAgeMs) {
-          this.#host.refused(
-            item,
-            new RoomlogError("expired", "the write waited too long to be sent safely"),
-          );
+        // Another client may have stored its own write out of this order, and then it vouches for none before it.
+        if (prev && prev.owner !== item.saved.owner) break;
+        const error = this.#outdated(item.saved);
+        if (error) {
+          this.#host.refused(item, error);
           continue;
         }
-        calls.push(this.#call(item, prev));
+        calls.push(this.#call(item, prev?.id));
       }
-      prev = item.saved.id;
+      prev = item.saved;
     }
     return calls;
   }
@@ -70,6 +71,20 @@ export class Lane {
   stop(): void {
     this.#pause?.cancel();
     this.#pause = undefined;
+  }
+
+  /** Why a write can no longer be sent safely, if it can't. */
+  #outdated({ write, createdAt, epoch }: Saved): RoomlogError | undefined {
+    if (Date.now() - createdAt > this.#host.config.maxOutboxAgeMs) {
+      return new RoomlogError("expired", "the write waited too long to be sent safely");
+    }
+    const namesOffset = "target" in write || "thread" in write || "offset" in write;
+    if (namesOffset && epoch && epoch !== this.#host.epoch()) {
+      return new RoomlogError(
+        "epoch_changed",
+        "the server's data was replaced, so the write's offset means nothing",
+      );
+    }
   }
 
   #call(item: Item, prev: string | undefined): Call {

@@ -43,7 +43,7 @@ export class Sender implements Outbox {
   readonly #mustWait: (room: string) => boolean;
   #chars = 0;
   #order = 0;
-  #restoring = 0;
+  #holds = 0;
 
   constructor(
     config: Config,
@@ -58,6 +58,7 @@ export class Sender implements Outbox {
     this.#host = {
       config,
       scope,
+      epoch: () => connection.state.get().epoch,
       pump: this.pump,
       stored: (item, result) => this.#stored(item, result),
       refused: (item, error) => this.#refused(item, error),
@@ -123,9 +124,18 @@ export class Sender implements Outbox {
     void this.#restore();
   }
 
+  /** Sends nothing until the tick in which the returned function is called has ended. */
+  hold(): () => void {
+    this.#holds++;
+    return () => {
+      this.#holds--;
+      this.pump();
+    };
+  }
+
   /** Sends all that can go now, as one batch for all rooms. */
   readonly pump = oncePerTick(() => {
-    if (!this.#connection.connected || this.#restoring) return;
+    if (!this.#connection.connected || this.#holds) return;
     const lanes = [...this.#lanes.values()];
     this.#connection.send(lanes.flatMap((lane) => (this.#mustWait(lane.room) ? [] : lane.take())));
   });
@@ -151,7 +161,14 @@ export class Sender implements Outbox {
     // The order follows the clock, to compare across tabs, but never goes back with it.
     const createdAt = Date.now();
     this.#order = Math.max(this.#order + 1, createdAt * 1000);
-    const item = new Item({ id, write: JSON.parse(json), createdAt, order: this.#order, owner: this.#owner });
+    const item = new Item({
+      id,
+      write: JSON.parse(json),
+      createdAt,
+      order: this.#order,
+      owner: this.#owner,
+      epoch: this.#host.epoch(),
+    });
     this.#insert(item);
     this.#save(item, {});
     this.#connection.start();
@@ -160,10 +177,9 @@ export class Sender implements Outbox {
 
   /** Takes on other clients' writes, and drops those that they have since sent or discarded. */
   async #restore(): Promise<void> {
-    this.#restoring++;
+    const release = this.hold();
     const records = await this.#journal.list<Saved>(OUTBOX_PREFIX);
-    this.#restoring--;
-    this.pump();
+    release();
     if (!records || this.#host.scope.closed) return;
 
     const foreign = records.filter(isSaved).filter(({ owner }) => owner !== this.#owner);

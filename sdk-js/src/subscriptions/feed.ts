@@ -130,7 +130,11 @@ export class Feed implements Topic {
     let again = refused;
     for (const subscriber of asked) {
       if (!this.#subscribers.has(subscriber)) continue;
-      const error = subscriber.mismatch(epoch, head);
+      // The subscription before may have delivered past this head while the answer was being made.
+      const error = subscriber.mismatch(
+        epoch,
+        subscriber.confirmed && !refused ? Number.POSITIVE_INFINITY : head,
+      );
       if (error) {
         this.#subscribers.delete(subscriber);
         subscriber.end(error);
