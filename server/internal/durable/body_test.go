@@ -9,9 +9,14 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/roomlog/roomlog/auth"
+	"github.com/roomlog/roomlog/rooms"
 )
 
 // unknownLength hides a reader's length from the client.
@@ -187,4 +192,36 @@ func TestBadRequests(t *testing.T) {
 	}
 	r.do("GET n", "").refused(t, "not_found")
 	r.want("s", "kept")
+}
+
+func TestATokenRevokedDuringItsBodyStoresNothing(t *testing.T) {
+	var revoked atomic.Bool
+	admitted := make(chan struct{}, 1)
+	r := newRig(t, func(h *Handler) {
+		authenticate := h.config.Authenticate
+		h.config.Authenticate = func(request *http.Request, inQuery bool) (*auth.Claims, error) {
+			if request.Header.Get("Authorization") != "" {
+				if revoked.Load() {
+					return nil, refusal(rooms.CodeUnauthorized, "revoked")
+				}
+				admitted <- struct{}{}
+			}
+			return authenticate(request, inQuery)
+		}
+	})
+	r.ok("PUT s", "kept", textPlain)
+	for _, line := range []string{"POST s", "PUT new"} {
+		revoked.Store(false)
+		body, sender := io.Pipe()
+		go func() {
+			<-admitted
+			revoked.Store(true)
+			time.Sleep(2 * recheckInterval) // more than it may be late by
+			_, err := io.WriteString(sender, "late")
+			sender.CloseWithError(err)
+		}()
+		r.send(line, body, textPlain, "Authorization: Bearer ada").refused(t, "revoked")
+	}
+	r.want("s", "kept")
+	r.do("GET new", "").refused(t, "no such stream")
 }

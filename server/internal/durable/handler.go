@@ -24,6 +24,10 @@ const (
 
 	roomPrefix       = "rooms/"
 	subscriptionRoot = "__ds"
+
+	// recheckInterval is how long a request may go on after its token has expired
+	// or been revoked.
+	recheckInterval = time.Second
 )
 
 // Config says how to serve streams. Only Logger may be left out.
@@ -49,6 +53,7 @@ type Handler struct {
 	epochTag   string
 	admission  *admission
 	largePages *semaphore.Weighted
+	smallPages *semaphore.Weighted // in bytes
 	faults     rate.Sometimes
 
 	serving context.Context
@@ -63,6 +68,7 @@ func New(config Config) *Handler {
 		epochTag:   epochTag(config.Epoch),
 		admission:  newAdmission(config.MaxAppendBytes, max(heldBytes, 2*config.MaxAppendBytes)),
 		largePages: semaphore.NewWeighted(maxLargePages),
+		smallPages: semaphore.NewWeighted(max(heldSmallPageBytes, 2*config.MaxAppendBytes)),
 		faults:     rate.Sometimes{Interval: time.Second},
 	}
 	h.serving, h.stop = context.WithCancel(context.Background())
@@ -130,6 +136,14 @@ func (x *exchange) authenticate() (err error) {
 	x.claims, err = x.config.Authenticate(x.r, sse)
 	x.authenticatedAt = time.Now()
 	return err
+}
+
+// recheck authenticates a request again after a wait, such as for its own body.
+func (x *exchange) recheck() error {
+	if time.Since(x.authenticatedAt) <= recheckInterval {
+		return nil
+	}
+	return x.authenticate()
 }
 
 // authorize checks a raw stream's path, and the caller's right on it.

@@ -2,8 +2,10 @@ package durable
 
 import (
 	"io"
+	"time"
 
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/rooms"
 )
 
 // A page ends with the chunk that takes it to its size. Only so many large pages
@@ -13,9 +15,17 @@ const (
 	largePageBytes = 4 << 20
 	maxLargePages  = 32
 
-	// A smaller chunk is copied, since it would keep a whole cached object alive.
+	// Small pages are bounded by their bytes, but for those so small that they add
+	// little to a request's own memory.
+	heldSmallPageBytes = 256 << 20
+	freePageBytes      = 16 << 10
+
+	// A chunk keeps a whole cached object alive, so it is copied unless it is this
+	// large and its page is one of the large ones.
 	sharedChunkBytes = 64 << 10
 )
+
+var errPagesHeld = &rooms.Error{Code: rooms.CodeRateLimited, Message: "the node is sending as many pages as it can", RetryAfter: time.Second}
 
 // A page is the data of one answer, or of one SSE event.
 type page struct {
@@ -26,6 +36,8 @@ type page struct {
 	rest  []byte
 	size  int
 	large bool
+	// charge is a small page's share of the memory for those.
+	charge int64
 }
 
 // readPage reads what follows a position. The page must be given to releasePage.
@@ -37,16 +49,15 @@ func (x *exchange) readPage(s source, from raw.Position) (*page, error) {
 	}
 	var err error
 	p.next, err = s.Read(x.r.Context(), from, func(chunk []byte) bool {
+		if len(chunk) >= sharedChunkBytes || p.size+len(chunk) >= smallPageBytes {
+			p.large = p.large || x.largePages.TryAcquire(1)
+		}
 		p.addText(separator)
 		p.add(chunk)
 		if asArray {
 			separator = ","
 		}
-		if p.size < smallPageBytes {
-			return true
-		}
-		p.large = p.large || x.largePages.TryAcquire(1)
-		return p.large && p.size < largePageBytes
+		return p.size < smallPageBytes || p.large && p.size < largePageBytes
 	})
 	if err != nil {
 		x.releasePage(p)
@@ -55,6 +66,11 @@ func (x *exchange) readPage(s source, from raw.Position) (*page, error) {
 	if asArray {
 		p.addText("]")
 	}
+	if !p.large && p.size > freePageBytes {
+		if p.charge = int64(p.size); !x.smallPages.TryAcquire(p.charge) {
+			return nil, errPagesHeld
+		}
+	}
 	p.info = s.Info()
 	return p, nil
 }
@@ -62,12 +78,14 @@ func (x *exchange) readPage(s source, from raw.Position) (*page, error) {
 func (x *exchange) releasePage(p *page) {
 	if p.large {
 		x.largePages.Release(1)
+	} else if p.charge > 0 {
+		x.smallPages.Release(p.charge)
 	}
 }
 
 func (p *page) add(chunk []byte) {
 	p.size += len(chunk)
-	if len(chunk) < sharedChunkBytes {
+	if len(chunk) < sharedChunkBytes || !p.large {
 		p.rest = append(p.rest, chunk...)
 	} else {
 		p.parts, p.rest = append(p.parts, p.rest, chunk), nil

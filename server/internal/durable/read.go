@@ -17,10 +17,6 @@ const (
 	liveLongPoll = "long-poll"
 	liveSSE      = "sse"
 
-	// recheckInterval is how long a live read may go on after its token has
-	// expired or been revoked.
-	recheckInterval = time.Second
-
 	cacheFor = time.Minute
 )
 
@@ -135,10 +131,8 @@ func (x *exchange) nextPage(ctx context.Context, s source, last *page) (*page, e
 			return nil, err
 		}
 	}
-	if time.Since(x.authenticatedAt) > recheckInterval {
-		if err := x.authenticate(); err != nil {
-			return nil, err
-		}
+	if err := x.recheck(); err != nil {
+		return nil, err
 	}
 	return x.readPage(s, last.next)
 }

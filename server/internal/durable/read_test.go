@@ -158,3 +158,19 @@ func TestLiveReadsEnd(t *testing.T) {
 		t.Errorf("the long poll ended with %s %s", a.Status, a.text)
 	}
 }
+
+func TestReadsAreRefusedWhileSlowReadersHoldAllPages(t *testing.T) {
+	r := newRig(t)
+	long := strings.Repeat("x", 3*chunkBytes)
+	r.ok("PUT long", long, textPlain)
+	r.ok("PUT short", "token", textPlain)
+	if !r.largePages.TryAcquire(maxLargePages) || !r.smallPages.TryAcquire(heldSmallPageBytes) {
+		t.Fatal("pages are held before any read")
+	}
+	r.do("GET long", "").refused(t, "as many pages")
+	r.want("short", "token")
+
+	r.smallPages.Release(heldSmallPageBytes)
+	r.want("long", long)
+	eventually(t, "the pages' memory is free", func() bool { return r.smallPages.TryAcquire(heldSmallPageBytes) })
+}

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/roomlog/roomlog/engine/raw"
@@ -40,6 +41,9 @@ func (r *room) Read(ctx context.Context, from raw.Position, visit func([]byte) b
 			return false
 		}
 		fromOldest, at.Chunks = false, offset
+		if len(event) >= sharedChunkBytes {
+			event = bytes.Clone(event) // a page keeps it, and the scan writes the next one over it
+		}
 		return visit(event)
 	})
 	switch {

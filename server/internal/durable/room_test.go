@@ -85,3 +85,15 @@ func TestAHoleInARoomIsNeverSkipped(t *testing.T) {
 		}
 	}
 }
+
+func TestARoomsLargestMessagesAreReadIntact(t *testing.T) {
+	n := startEmbedded(t)
+	root := n.token(auth.Claims{User: "root", Admin: true})
+	for _, letter := range []string{"a", "b", "c"} {
+		n.want(200, root, "POST /v1/rooms/general/messages", `{"data": "`+strings.Repeat(letter, 64<<10-len(`""`))+`"}`)
+	}
+	_, text := n.want(200, root, "GET "+general, "")
+	if _, page := n.want(200, root, "GET /v1/rooms/general/events", ""); !strings.HasPrefix(page, `{"events":`+text+",") {
+		t.Errorf("the stream starts %.120s, and the room's page %.130s", text, page)
+	}
+}

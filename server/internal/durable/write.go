@@ -28,6 +28,9 @@ func (x *exchange) append() error {
 		return err
 	}
 	defer memory.release()
+	if err := x.recheck(); err != nil {
+		return err
+	}
 
 	a := raw.Append{Close: wantsClosed(header), Seq: header.Get(headerSeq), Producer: p}
 	if len(body) > 0 {
@@ -92,6 +95,9 @@ func (x *exchange) create() error {
 		return err
 	}
 	defer memory.release()
+	if err := x.recheck(); err != nil {
+		return err
+	}
 
 	spec := raw.Spec{ContentType: cmp.Or(kind, defaultType), Lifetime: life, Closed: wantsClosed(header), Fork: fork}
 	if spec.Chunks, err = split(spec.ContentType, body); err != nil {
