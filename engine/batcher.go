@@ -63,6 +63,8 @@ type batcher struct {
 	wake    chan struct{}
 	sealed  chan *batch
 	drained chan struct{}
+	// committed counts batches, and may be read once the loops have ended.
+	committed int64
 
 	mu          sync.Mutex
 	queue       []*pending
@@ -221,6 +223,9 @@ func (b *batcher) commitLoop() {
 				deadline = next.sealed.Add(commitTimeout)
 			}
 			turns, err = b.engine.commit(next, deadline)
+		}
+		if err == nil {
+			b.committed++
 		}
 		health.report(err)
 		b.engine.report(next, err)

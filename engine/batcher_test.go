@@ -82,6 +82,7 @@ func TestFullBatchesArePutSideBySideAndCommittedInOrder(t *testing.T) {
 			synctest.Wait()
 		}
 		acks.Wait()
+		d.store.intercept(nil)
 		same(t, 400*time.Millisecond, time.Since(started))
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/roomlog/roomlog/engine"
@@ -278,4 +279,22 @@ func TestCollectionSparesWhatIsNotRoomlogs(t *testing.T) {
 	}
 	n.collect()
 	same(t, []string{"photos/cat.jpg", "roomlog.json", "seg/notes.txt"}, d.store.Names(""))
+}
+
+func TestTrimsShareCommits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := onSQLite(t)
+		n := d.startSpace(engine.SpaceConfig{Retention: engine.Retention{MaxRecords: 1}}, inline, func(c *engine.Config) { c.DB = slowDB{d.db} })
+		var writes []*engine.Write
+		for _, stream := range numbered("s", 1100) {
+			writes = append(writes, write(stream, "old", "new"))
+		}
+		n.together(writes...)
+		before := n.Stats().Position
+		n.compact()
+		same(t, 1100, d.count("streams WHERE first = 2"))
+		if commits := n.Stats().Position - before; commits > 10 {
+			t.Errorf("the trims took %d commits", commits)
+		}
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -48,7 +49,8 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.depot.CheckNotRestored(ctx, walID); err != nil {
+	checked, err := e.depot.CheckNotRestored(ctx, walID, objectsCheckedAtStart)
+	if err != nil {
 		return nil, errors.Join(err, e.depot.Close())
 	}
 	head, err := meta.ReadHead(ctx, e.config.DB)
@@ -73,8 +75,29 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	e.workers.Go(func() { e.config.DB.Listen(e.life, logTopic, e.follower.hint) })
 	e.workers.Go(e.batcher.sealLoop)
 	e.workers.Go(e.batcher.commitLoop)
-	e.workers.Go(e.maintenance.run)
+	e.workers.Go(func() {
+		if !checked {
+			e.finishRestoreCheck(walID)
+		}
+		e.maintenance.run()
+	})
 	return e, nil
+}
+
+// objectsCheckedAtStart keeps a start quick after a busy spell. The rest of the
+// WAL objects are checked before anything is collected.
+const objectsCheckedAtStart = 2000
+
+func (e *Engine) finishRestoreCheck(walID int64) {
+	for {
+		_, err := e.depot.CheckNotRestored(e.life, walID, math.MaxInt)
+		if errors.Is(err, ErrRestored) {
+			e.end(ErrRestored)
+		}
+		if err == nil || !sleep(e.life, longestPause) {
+			return
+		}
+	}
 }
 
 // AcceptRestore lets a database that was restored from a backup be used with
@@ -111,9 +134,14 @@ func (e *Engine) Close(ctx context.Context) (err error) {
 		e.end(ErrClosed)
 		e.workers.Wait()
 
-		// Another node need not wait for the leases to run out.
+		// Neither of these is needed, so they get little time. The watermark shows up
+		// even a restore that lacks only the last commit, and another node need not
+		// wait for the leases to run out.
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
+		if e.batcher.committed > 0 {
+			_ = e.depot.RaiseWatermark(ctx, e.follower.pos.Load())
+		}
 		var b sqldb.Batch
 		meta.ReleaseLeases(&b, e.node)
 		_ = e.config.DB.Write(ctx, &b)

@@ -33,18 +33,19 @@ type maintenance struct {
 	turn         chan struct{} // held during a pass, which owns the fields below
 	leaseRenewed time.Time
 	retainedAt   time.Time
+	retaining    map[*Space]int64 // the last stream id done, in a round under way
 }
 
 func newMaintenance(e *Engine) *maintenance {
-	return &maintenance{
-		engine: e, wake: make(chan struct{}, 1), turn: make(chan struct{}, 1),
-		compactor: compact.New(compact.Config{
-			DB: e.config.DB, Depot: e.depot, CachedWAL: e.blocks.tail.Get, Logger: e.config.Logger, Now: e.now,
-			Committed:    func() { e.follower.hint(); e.config.DB.Notify(logTopic) },
-			CompactAfter: e.config.CompactAfter, Grace: e.config.GCGrace,
-			ErasureDeadline: e.config.ErasureDeadline, DedupWindow: e.config.DedupWindow,
-		}),
-	}
+	m := &maintenance{engine: e, wake: make(chan struct{}, 1), turn: make(chan struct{}, 1)}
+	m.compactor = compact.New(compact.Config{
+		DB: e.config.DB, Depot: e.depot, CachedWAL: e.blocks.tail.Get, Logger: e.config.Logger, Now: e.now,
+		Committed:    func() { e.follower.hint(); e.config.DB.Notify(logTopic) },
+		Working:      m.keepLease,
+		CompactAfter: e.config.CompactAfter, Grace: e.config.GCGrace,
+		ErasureDeadline: e.config.ErasureDeadline, DedupWindow: e.config.DedupWindow,
+	})
+	return m
 }
 
 // wrote starts a pass early when writes come fast, while they are still cached.
@@ -89,56 +90,66 @@ func (m *maintenance) exclusively(ctx context.Context, pass func(context.Context
 }
 
 func (m *maintenance) routinePass(ctx context.Context) error {
-	if held, err := m.holdLease(ctx, false); !held {
+	if held, err := m.holdLease(ctx); !held {
 		return err
 	}
-	var retentionErr error
-	if time.Since(m.retainedAt) >= min(retentionInterval, m.engine.config.CompactAfter) {
-		retentionErr = m.applyRetention(ctx)
-	}
 	for started := time.Now(); time.Since(started) < passBudget; {
+		if len(m.retaining) == 0 && time.Since(m.retainedAt) >= min(retentionInterval, m.engine.config.CompactAfter) {
+			m.startRetention()
+		}
+		retentionErr := m.stepRetention(ctx)
 		busy, err := m.compactor.Step(ctx)
-		if !busy || err != nil {
-			return errors.Join(retentionErr, err)
+		if err = errors.Join(retentionErr, err); err != nil || !busy && len(m.retaining) == 0 {
+			return err
 		}
 	}
 	poke(m.wake)
-	return retentionErr
+	return nil
 }
 
 // settle does all that can be done now, on this node whoever holds the lease.
 func (m *maintenance) settle(ctx context.Context) error {
 	return m.exclusively(ctx, func(ctx context.Context) error {
-		keepLease := func() error {
-			_, err := m.holdLease(ctx, true)
+		if _, err := m.engine.lease(ctx, maintenanceLease, leaseDuration, true); err != nil {
 			return err
 		}
-		m.leaseRenewed = time.Time{}
-		if err := keepLease(); err != nil {
-			return err
+		m.leaseRenewed = time.Now()
+		for m.startRetention(); len(m.retaining) > 0; m.keepLease(ctx) {
+			if err := m.stepRetention(ctx); err != nil {
+				return err
+			}
 		}
-		if err := m.applyRetention(ctx); err != nil {
-			return err
-		}
-		return m.compactor.Settle(ctx, keepLease)
+		return m.compactor.Settle(ctx)
 	})
 }
 
-func (m *maintenance) holdLease(ctx context.Context, force bool) (bool, error) {
+func (m *maintenance) holdLease(ctx context.Context) (bool, error) {
 	if time.Since(m.leaseRenewed) < leaseDuration/3 {
 		return true, nil
 	}
-	held, err := m.engine.lease(ctx, maintenanceLease, leaseDuration, force)
+	held, err := m.engine.Lease(ctx, maintenanceLease, leaseDuration)
 	if held {
 		m.leaseRenewed = time.Now()
 	}
 	return held, err
 }
 
-func (m *maintenance) applyRetention(ctx context.Context) (err error) {
-	m.retainedAt = time.Now()
+// keepLease renews the lease during a pass. Losing it only risks wasted work.
+func (m *maintenance) keepLease(ctx context.Context) { _, _ = m.holdLease(ctx) }
+
+func (m *maintenance) startRetention() {
+	m.retainedAt, m.retaining = time.Now(), map[*Space]int64{}
 	for space := range m.engine.eachSpace {
-		err = errors.Join(err, space.applyRetention(ctx))
+		m.retaining[space] = 0
+	}
+}
+
+func (m *maintenance) stepRetention(ctx context.Context) (err error) {
+	for space, afterID := range m.retaining {
+		next, stepErr := space.applyRetention(ctx, afterID)
+		if m.retaining[space], err = next, errors.Join(err, stepErr); next == 0 {
+			delete(m.retaining, space)
+		}
 	}
 	return err
 }

@@ -2,6 +2,8 @@ package engine_test
 
 import (
 	"context"
+	"encoding/base32"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,7 +57,7 @@ func TestNewerFormatsAreRefused(t *testing.T) {
 }
 
 func TestARestoredDatabaseMustBeAccepted(t *testing.T) {
-	for name, options := range map[string][]func(*engine.Config){"seen by the WAL": nil, "seen by the watermark": {inline}} {
+	for name, options := range map[string][]func(*engine.Config){"seen by the WAL": nil, "seen by the watermark": {inline}, "seen by a clean stop": {inline}} {
 		t.Run(name, func(t *testing.T) {
 			path, backup := filepath.Join(t.TempDir(), "meta.db"), filepath.Join(t.TempDir(), "meta.db")
 			d := newDeployment(t, "sqlite:"+path)
@@ -69,11 +71,15 @@ func TestARestoredDatabaseMustBeAccepted(t *testing.T) {
 
 			n = d.start(options...)
 			n.append("a", "after")
-			n.append("a", "long after")
-			if options != nil {
-				n.compact()
+			if name != "seen by a clean stop" {
+				n.append("a", "long after")
+				if options != nil {
+					n.compact()
+				}
+				d.store.intercept(func(context.Context, string, string) error { return store.ErrBusy }) // as in a crash
 			}
 			n.stop()
+			d.store.intercept(nil)
 
 			d.db = openDB(t, "sqlite:"+backup)
 			d.refusesToStart("accept-restore")
@@ -135,14 +141,14 @@ func TestTheWALTierCanChangeBetweenStarts(t *testing.T) {
 
 		n := d.start(reopen)
 		n.collect()
-		n.stop()
 		same(t, []string{"roomlog.json"}, second.Names(""))
 
-		// A tier that has been compacted away can be removed.
+		// A tier that has been compacted away can be removed, with or without a restart.
 		must(t, os.RemoveAll(folder))
-		n = d.start(reopen)
-		n.collect()
-		n.expect("a", 1, payloads...)
+		for _, n := range []*node{n, d.start(reopen)} {
+			n.collect()
+			n.expect("a", 1, payloads...)
+		}
 	})
 }
 
@@ -195,4 +201,21 @@ func TestOneNodeHoldsALease(t *testing.T) {
 		// A lone node that starts again need not wait for the lease of its last run.
 		same(t, !d.db.Shared(), holds(d.start()))
 	})
+}
+
+func TestARestoreIsNoticedAmongManyWALObjects(t *testing.T) {
+	d := onSQLite(t)
+	d.start().stop()
+	// This store lists backwards, so the one from the future comes after the start.
+	for i := range 3000 {
+		must(t, d.store.Put(t.Context(), fmt.Sprintf("wal/000001-%010x-%s", 0, base32Name(i)), nil))
+	}
+	must(t, d.store.Put(t.Context(), "wal/000000-00000000ff-aaaaaaaaaaaaaaaa", nil))
+	n := d.start()
+	<-n.Done()
+	wantError(t, engine.ErrRestored, n.Err())
+}
+
+func base32Name(i int) string {
+	return strings.ToLower(base32.StdEncoding.EncodeToString(fmt.Appendf(nil, "%010d", i)))
 }

@@ -2,8 +2,6 @@ package engine_test
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -157,6 +155,11 @@ func (db slowDB) Read(ctx context.Context, b *sqldb.Batch) error {
 	return db.DB.Read(ctx, b)
 }
 
+func (db slowDB) Lock(ctx context.Context) (sqldb.Tx, error) {
+	time.Sleep(time.Millisecond)
+	return db.DB.Lock(ctx)
+}
+
 func TestANodeThatFallsOffTheLogReloads(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *deployment) {
 		writer := d.start()
@@ -176,62 +179,6 @@ func TestANodeThatFallsOffTheLogReloads(t *testing.T) {
 		reader.expect("a", 1, "one", "-", "three")
 		same(t, true, missed.Load() && woken.Load())
 	})
-}
-
-func TestDamageIsNamedAndSparesOtherStreams(t *testing.T) {
-	for _, folder := range []string{"wal/", "seg/"} {
-		for how, damage := range map[string]func(d *deployment, name string){
-			"flipped": func(d *deployment, name string) {
-				d.store.Corrupt(name, func(data []byte) []byte { data[len(data)-6] ^= 1; return data })
-			},
-			"truncated": func(d *deployment, name string) {
-				d.store.Corrupt(name, func(data []byte) []byte { return data[:len(data)-1] })
-			},
-			"missing": func(d *deployment, name string) { must(d.t, d.store.Delete(d.t.Context(), name)) },
-			"swapped": func(d *deployment, name string) {
-				twin := onSQLite(d.t)
-				n := twin.start()
-				n.append("a", "eno")
-				n.compact()
-				data, err := twin.store.Get(d.t.Context(), twin.store.Names(folder)[0], 0, -1)
-				must(d.t, err)
-				d.store.Corrupt(name, func([]byte) []byte { return data })
-			},
-		} {
-			t.Run(fmt.Sprint(folder, how), func(t *testing.T) {
-				t.Parallel()
-				d := onSQLite(t)
-				n := d.start()
-				n.append("a", "one")
-				if folder == "seg/" {
-					n.compact()
-				}
-				n.stop()
-				name := d.store.Names(folder)[0]
-				whole, err := d.store.Get(t.Context(), name, 0, -1)
-				must(t, err)
-				damage(d, name)
-
-				n = d.start()
-				n.append("a", "two and more")
-				n.append("b", "fine")
-				n.collect()
-				_, err = replay(t.Context(), n.view("a"))
-				if !errors.Is(err, engine.ErrDamaged) || !strings.Contains(err.Error(), name) {
-					t.Fatalf("reading gave %v", err)
-				}
-				n.expect("b", 1, "fine")
-				records, err := n.view("a").Range(t.Context(), 1, 2)
-				must(t, err)
-				same(t, "two and more", string(records[0].Payload))
-
-				must(t, d.store.Put(t.Context(), name, whole))
-				n.collect()
-				same(t, 0, len(d.store.Names("wal/")))
-				n.expect("a", 1, "one", "two and more")
-			})
-		}
-	}
 }
 
 // lateDB runs a function between the next query and its reply.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,43 +13,54 @@ import (
 )
 
 const (
-	overduePerRead       = 256
+	overduePerStep       = 1024
 	retentionConcurrency = 16
 )
 
-// applyRetention trims the space's streams that keep more than they should.
-func (s *Space) applyRetention(ctx context.Context) error {
-	e, standard := s.engine, s.config.Retention
-	for afterID := int64(0); ; {
-		now := e.now()
-		overdue, err := meta.Read(ctx, e.config.DB, func(b *sqldb.Batch) *[]meta.Stream {
-			return meta.LoadOverdue(b, s.config.Name, standard.MaxAge.Milliseconds(), standard.MaxRecords, now, afterID, overduePerRead)
-		})
-		if err != nil || len(overdue) == 0 {
-			return err
-		}
-		if err := e.Sync(ctx); err != nil {
-			return err
-		}
-		var group errgroup.Group
-		group.SetLimit(retentionConcurrency)
-		for _, row := range overdue {
-			group.Go(func() error {
-				err := s.trimOverdue(ctx, row, now)
-				if errors.Is(err, ErrDamaged) || errors.Is(err, ErrTrimmed) {
-					return nil // the stream is tried again next time, and the others go on
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		afterID = overdue[len(overdue)-1].ID
+// applyRetention trims some of the streams after an id that keep more than they
+// should. It returns the id to go on from, or zero when there are no more.
+func (s *Space) applyRetention(ctx context.Context, afterID int64) (int64, error) {
+	e, standard, now := s.engine, s.config.Retention, s.engine.now()
+	overdue, err := meta.Read(ctx, e.config.DB, func(b *sqldb.Batch) *[]meta.Stream {
+		return meta.LoadOverdue(b, s.config.Name, standard.MaxAge.Milliseconds(), standard.MaxRecords, now, afterID, overduePerStep)
+	})
+	if err != nil || len(overdue) == 0 {
+		return 0, err
 	}
+	if err := e.Sync(ctx); err != nil {
+		return 0, err
+	}
+
+	// The trims are not waited for one by one, so that they share commits.
+	outcomes := make(chan error, len(overdue))
+	var planners errgroup.Group
+	planners.SetLimit(retentionConcurrency)
+	for _, row := range overdue {
+		planners.Go(func() error {
+			trim, err := s.planTrim(ctx, row, now)
+			if err == nil {
+				err = s.Submit(ctx, trim, func(_ []Result, err error) { outcomes <- err })
+			}
+			if err != nil {
+				outcomes <- err
+			}
+			return nil
+		})
+	}
+	err = planners.Wait()
+	for range overdue {
+		// A stream that is damaged or has changed is tried again next time.
+		if outcome := <-outcomes; !errors.Is(outcome, ErrDamaged) && !errors.Is(outcome, ErrTrimmed) {
+			err = cmp.Or(err, outcome)
+		}
+	}
+	if len(overdue) < overduePerStep {
+		return 0, err
+	}
+	return overdue[len(overdue)-1].ID, err
 }
 
-func (s *Space) trimOverdue(ctx context.Context, row meta.Stream, now int64) error {
+func (s *Space) planTrim(ctx context.Context, row meta.Stream, now int64) (*Write, error) {
 	retention := s.config.Retention
 	if own := infoOf(&row).Retention; own != nil {
 		retention = *own
@@ -57,13 +69,13 @@ func (s *Space) trimOverdue(ctx context.Context, row meta.Stream, now int64) err
 	if since := now - retention.MaxAge.Milliseconds(); retention.MaxAge > 0 && firstTime < since {
 		var err error
 		if first, firstTime, err = s.firstSince(ctx, row, since); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if retention.MaxRecords > 0 {
 		first = max(first, row.Head-retention.MaxRecords+1)
 	}
-	_, err := s.Write(ctx, &Write{Stream: row.Name.Name, decide: func(t *Turn) error {
+	return &Write{Stream: row.Name.Name, decide: func(t *Turn) error {
 		// The stream may have been replaced, or its retention lengthened, meanwhile.
 		if now := &t.Stream.row; now.ID == row.ID && now.RetainMillis == row.RetainMillis && now.RetainCount == row.RetainCount {
 			t.Stream.Trim(first)
@@ -71,8 +83,7 @@ func (s *Space) trimOverdue(ctx context.Context, row meta.Stream, now int64) err
 			now.FirstTime = max(now.FirstTime, firstTime)
 		}
 		return nil
-	}})
-	return err
+	}}, nil
 }
 
 // firstSince finds a stream's first record from a time on, with one query and at

@@ -92,9 +92,10 @@ func (s *Stream) Watch(changed func()) (stop func()) {
 
 // An update is one stream's part of a log entry.
 type update struct {
-	pos     int64
-	change  *meta.Change // or nil, for the retirement of erasures
-	retired int64
+	pos int64
+	// It is one of these.
+	change     *meta.Change
+	retirement *meta.Entry
 }
 
 // apply moves the view on, and reports whether it changed.
@@ -104,7 +105,9 @@ func (s *Stream) apply(u update) bool {
 		s.missed = append(s.missed, u)
 		return false
 	}
-	retires := func(e meta.Erasure) bool { return e.Generation < u.retired }
+	retires := func(e meta.Erasure) bool {
+		return e.Generation < u.retirement.Retired && !slices.Contains(u.retirement.Unswept, e.Stream)
+	}
 	if u.pos <= old.pos || u.change == nil && !slices.ContainsFunc(old.erasures, retires) {
 		return false
 	}

@@ -176,7 +176,7 @@ func (o *openStreams) apply(entry *meta.Entry) {
 	}
 	if entry.Retired != 0 {
 		for _, s := range o.byName {
-			s.apply(update{pos: entry.Pos, retired: entry.Retired})
+			s.apply(update{pos: entry.Pos, retirement: entry})
 		}
 	}
 	o.mu.Unlock()

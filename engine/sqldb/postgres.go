@@ -25,7 +25,8 @@ const (
 type postgresDB struct {
 	pool *pgxpool.Pool
 	// lockers serves the log's lock alone, so that a crowd of readers cannot
-	// keep commits waiting for a connection.
+	// keep commits waiting for a connection. It has one, so that a node which
+	// freezes cannot be both holding the lock and next in line for it.
 	lockers *pgxpool.Pool
 	hints   *postgresHints
 }
@@ -56,7 +57,7 @@ func openPostgres(ctx context.Context, url string) (DB, error) {
 		return nil, err
 	}
 	lockers := config.Copy()
-	lockers.MaxConns, lockers.MinConns, lockers.MinIdleConns = 2, 0, 0
+	lockers.MaxConns, lockers.MinConns, lockers.MinIdleConns = 1, 0, 0
 	if p.lockers, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), lockers); err != nil {
 		p.pool.Close()
 		return nil, err

@@ -94,6 +94,10 @@ func (s *s3Store) request(ctx context.Context, kind Kind, name string, expectedB
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.Multiplier = firstRetryDelay, 4
 
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = min(timeout, time.Until(deadline)*3/5) // a stalled request leaves time for another
+	}
+
 	var last error
 	_, err := backoff.Retry(ctx, func() (int, error) {
 		attemptCtx, cancel := context.WithTimeout(ctx, timeout)

@@ -24,7 +24,9 @@ type Config struct {
 	CachedWAL func(name string) ([]byte, bool)
 	// Committed is called after an entry has been added to the log.
 	Committed func()
-	Logger    *slog.Logger
+	// Working is called now and then during long work, to keep the node's lease.
+	Working func(context.Context)
+	Logger  *slog.Logger
 	// Now returns Unix milliseconds.
 	Now func() int64
 
@@ -39,14 +41,14 @@ type Compactor struct {
 	tidyLayout int64
 	// watermarkedID is above the ids of the objects that the watermark covers. A
 	// backlog of those is compacted without waiting to raise it again.
-	watermarkedID int64
-	dedup         dedupWalk
-	deletedAt     time.Time
+	watermarkedID                         int64
+	dedup                                 dedupWalk
+	deletedAt, retriedAt, listingFailedAt time.Time
 }
 
 // New returns a compactor.
 func New(config Config) *Compactor {
-	return &Compactor{Config: config, tidyLayout: -1}
+	return &Compactor{Config: config, tidyLayout: -1, retriedAt: time.Now()}
 }
 
 // errOvertaken reports that another compactor changed what a plan rested on.
@@ -55,30 +57,25 @@ var errOvertaken = errors.New("another node compacted first")
 // Step does a bounded share of each kind of work that is due, and reports
 // whether there may be more.
 func (c *Compactor) Step(ctx context.Context) (busy bool, err error) {
-	if err := c.startSweepIfDue(ctx); err != nil {
-		return false, err
-	}
-	return c.step(ctx, c.walIsDue)
+	err = errors.Join(c.startSweepIfDue(ctx), c.retryDamagedIfDue(ctx))
+	busy, stepErr := c.step(ctx, c.walIsDue)
+	return busy, errors.Join(err, stepErr)
 }
 
 // Settle does all the work there is for the data stored so far, without waiting
-// for it to fall due. It calls proceed between steps, and stops at its error.
-func (c *Compactor) Settle(ctx context.Context, proceed func() error) error {
+// for it to fall due.
+func (c *Compactor) Settle(ctx context.Context) error {
 	horizon, err := c.startSweep(ctx)
-	if err != nil {
-		return err
-	}
-	c.dedup = dedupWalk{}
+	c.dedup, c.listingFailedAt = dedupWalk{}, time.Time{}
 	for busy := true; busy && err == nil; {
-		if err = proceed(); err == nil {
-			c.deletedAt = time.Time{}
-			busy, err = c.step(ctx, func(wal []meta.Usage) bool { return wal[0].ID < horizon })
-		}
+		c.deletedAt = time.Time{}
+		busy, err = c.step(ctx, func(wal []meta.Usage) bool { return wal[0].ID < horizon })
 	}
 	return err
 }
 
 func (c *Compactor) step(ctx context.Context, walIsDue func([]meta.Usage) bool) (busy bool, err error) {
+	c.Working(ctx)
 	// One chore's failure does not hold up the others.
 	for _, chore := range []func(context.Context) (bool, error){
 		c.releaseTrimmed,

@@ -3,14 +3,11 @@ package compact
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roomlog/roomlog/engine/internal/meta"
-	"github.com/roomlog/roomlog/engine/store"
 )
 
 const (
@@ -22,27 +19,18 @@ const (
 	maxFetchBytes = 8 << 20
 )
 
-func isLost(err error) bool {
-	return errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrTruncated)
-}
-
 // fetchWAL reads the job's WAL objects whole, since every step needs some of each.
 func (j *job) fetchWAL(ctx context.Context, objects []meta.Usage) error {
-	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(walFetches)
 	for _, o := range objects {
 		group.Go(func() (err error) {
 			data, cached := j.CachedWAL(o.Name)
 			if !cached {
-				data, err = j.Depot.GetWhole(ctx, o.Object)
+				data, err = j.read(ctx, o.Object, func() ([]byte, error) { return j.Depot.GetWhole(ctx, o.Object) })
 			}
-			mu.Lock()
-			defer mu.Unlock()
-			if isLost(err) {
-				j.damaged[o.ID] = err
-				return nil
-			}
+			j.mu.Lock()
+			defer j.mu.Unlock()
 			j.wal[o.ID] = data
 			return err
 		})
@@ -65,7 +53,6 @@ func (j *job) fetchBlocks(ctx context.Context, extents []meta.Extent) ([][]byte,
 		return cmp.Or(cmp.Compare(extents[a].Object.ID, extents[b].Object.ID), cmp.Compare(extents[a].Start, extents[b].Start))
 	})
 
-	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(segmentFetches)
 	for len(inSegments) > 0 {
@@ -81,14 +68,8 @@ func (j *job) fetchBlocks(ctx context.Context, extents []meta.Extent) ([][]byte,
 		near := inSegments[:n]
 		inSegments = inSegments[n:]
 		group.Go(func() error {
-			data, err := j.Depot.Get(ctx, first.Object, first.Start, end-first.Start)
-			if isLost(err) {
-				mu.Lock()
-				defer mu.Unlock()
-				j.damaged[first.Object.ID] = err
-				return nil
-			}
-			if err != nil {
+			data, err := j.read(ctx, first.Object, func() ([]byte, error) { return j.Depot.Get(ctx, first.Object, first.Start, end-first.Start) })
+			if data == nil {
 				return err
 			}
 			for _, i := range near { // copied, to let go of the gaps

@@ -83,16 +83,18 @@ func (c *Compactor) walIsDue(wal []meta.Usage) bool {
 	}
 	// An age below zero means a clock that was ahead, and is no reason to wait.
 	age := c.Now() - wal[0].Created
-	return weight >= JobWeight || len(wal) == jobObjects || wal[0].Doomed != 0 ||
-		max(age, -age) >= c.CompactAfter.Milliseconds()
+	return weight >= JobWeight || len(wal) == jobObjects || max(age, -age) >= c.CompactAfter.Milliseconds()
 }
 
-// compactWAL rewrites the oldest WAL objects, if they are due.
+// compactWAL rewrites the oldest WAL objects, if they are doomed or due.
 func (c *Compactor) compactWAL(ctx context.Context, isDue func([]meta.Usage) bool) (bool, error) {
 	var b sqldb.Batch
-	head, wal := meta.LoadHead(&b), meta.LoadWAL(&b, jobObjects)
-	if err := c.DB.Read(ctx, &b); err != nil || len(*wal) == 0 || !isDue(*wal) {
+	head, wal, doomedBelow := meta.LoadHead(&b), meta.LoadWAL(&b, jobObjects), meta.LoadHorizon(&b)
+	if err := c.DB.Read(ctx, &b); err != nil || len(*wal) == 0 {
 		return false, err
+	}
+	if (*wal)[0].ID >= *doomedBelow && !isDue(*wal) {
+		return false, nil
 	}
 	return true, c.rewrite(ctx, head, oneJob(*wal))
 }

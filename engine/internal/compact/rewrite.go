@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,8 +25,11 @@ type job struct {
 	head *meta.Head // as it was when the job was planned, but for its layout
 	// lastWAL is the id of the job's last WAL object, or zero for a job on segments.
 	lastWAL int64
+
+	mu      sync.Mutex // guards these two while objects are being read
 	wal     map[int64][]byte
 	damaged map[int64]error
+
 	// watermark is raised while the job reads, and must be before it writes.
 	watermark errgroup.Group
 }
@@ -88,6 +92,7 @@ func (j *job) rewriteStreams(ctx context.Context, streams [][]meta.Extent) error
 	}
 
 	for len(streams) > 0 {
+		j.Working(ctx)
 		taken := stepLength(streams)
 		if err := j.rewriteStep(ctx, slices.Concat(streams[:taken]...), erasures); err != nil {
 			return err
@@ -125,20 +130,6 @@ func (j *job) rewriteStep(ctx context.Context, extents []meta.Extent, erasures m
 		meta.DeleteExtents(b, moved, j.Now())
 		for _, s := range segments {
 			s.insert(b, head.NewID(), j.Now())
-		}
-	})
-}
-
-// setAsideDamaged keeps damaged objects from stopping the compaction of others.
-func (j *job) setAsideDamaged(ctx context.Context) error {
-	if len(j.damaged) == 0 {
-		return nil
-	}
-	// The job's swaps succeeded, so what seemed missing had not merely been moved.
-	return j.replace(ctx, &j.head.Layout, meta.Entry{}, func(_ *meta.Head, b *sqldb.Batch) {
-		for id, err := range j.damaged {
-			j.Logger.Error("an object cannot be compacted, and is left in place", "error", err)
-			meta.MarkDamaged(b, id)
 		}
 	})
 }

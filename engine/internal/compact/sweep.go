@@ -23,8 +23,12 @@ import (
 //
 // Clocks only say when each stage happens. None is needed for it to be safe.
 
-// orphanInterval is how often a deployment that is being written to is swept.
-const orphanInterval = 6 * time.Hour
+const (
+	// orphanInterval is how often a deployment that is being written to is swept.
+	orphanInterval = 6 * time.Hour
+	// relistPause keeps a listing that fails from running up a bill.
+	relistPause = 5 * time.Minute
+)
 
 func (c *Compactor) startSweepIfDue(ctx context.Context) error {
 	head, err := meta.ReadHead(ctx, c.DB)
@@ -49,7 +53,8 @@ func (c *Compactor) startSweep(ctx context.Context) (horizon int64, err error) {
 		head.Generation++
 		head.Layout++
 		head.SweptPos, head.SweptAt, horizon = head.Pos, c.Now(), head.NextID
-		meta.InsertSweep(b, head.Generation, head.SweptAt)
+		meta.InsertSweep(b, head)
+		meta.RetryDamaged(b)
 		return nil
 	})
 	c.Committed()
@@ -64,8 +69,11 @@ func (c *Compactor) advanceSweeps(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	for _, s := range sweeps {
-		if s.Listed == 0 && s.Started <= c.ago(c.Grace) {
-			return true, c.deleteOrphans(ctx, s.Generation)
+		if s.Listed == 0 && s.Started <= c.ago(c.Grace) && time.Since(c.listingFailedAt) >= min(relistPause, c.Grace) {
+			if err = c.deleteOrphans(ctx, s.Generation); err != nil {
+				c.listingFailedAt = time.Now()
+			}
+			return true, err
 		}
 		if s.Listed != 0 && !s.Blocked {
 			return true, c.finishSweep(ctx, s)
@@ -86,7 +94,7 @@ func (c *Compactor) deleteOrphans(ctx context.Context, floor int64) error {
 	}
 	for _, s := range *stores {
 		if err := c.deleteOrphansIn(ctx, s.ID, floor); err != nil {
-			if s.ID == meta.MainStore || !c.isRetired(ctx, s.ID) {
+			if !c.isRetired(ctx, s.ID) {
 				return fmt.Errorf("look for orphaned objects: %w", err)
 			}
 			c.Logger.Debug("an earlier WAL store cannot be swept", "url", s.URL, "error", err)
@@ -101,7 +109,7 @@ func (c *Compactor) deleteOrphans(ctx context.Context, floor int64) error {
 // isRetired reports whether a store is one that its owner may have removed: this
 // node does not write to it, and no recorded object lies in it.
 func (c *Compactor) isRetired(ctx context.Context, storeID int64) bool {
-	if _, err := c.Depot.Store(ctx, storeID); err == nil {
+	if c.Depot.IsGiven(storeID) {
 		return false
 	}
 	used, err := meta.Read(ctx, c.DB, func(b *sqldb.Batch) *bool { return meta.LoadStoreInUse(b, storeID) })
@@ -114,6 +122,7 @@ func (c *Compactor) deleteOrphansIn(ctx context.Context, storeID, floor int64) e
 		return err
 	}
 	return depot.List(ctx, s, []string{depot.WALFolder, depot.SegmentFolder}, func(page map[string]depot.Stamp) error {
+		c.Working(ctx)
 		var b sqldb.Batch
 		head, known := meta.LoadHead(&b), meta.LoadKnownNames(&b, slices.Collect(maps.Keys(page)))
 		if err := c.DB.Read(ctx, &b); err != nil {
@@ -136,15 +145,18 @@ func (c *Compactor) deleteOrphansIn(ctx context.Context, storeID, floor int64) e
 }
 
 func (c *Compactor) finishSweep(ctx context.Context, s meta.Sweep) error {
-	if s.Erases {
-		if err := c.DB.Scrub(ctx, "inline_objects"); err != nil {
-			return err
-		}
+	// A damaged object cannot be rewritten, so the streams in it keep their erasures.
+	unswept, err := meta.Read(ctx, c.DB, func(b *sqldb.Batch) *[]int64 { return meta.LoadUnswept(b, s) })
+	if err == nil && s.Erases {
+		err = c.DB.Scrub(ctx, "inline_objects")
 	}
-	err := meta.Update(ctx, c.DB, func(head *meta.Head, b *sqldb.Batch) error {
-		meta.FinishSweeps(b, s.Generation)
+	if err != nil {
+		return err
+	}
+	err = meta.Update(ctx, c.DB, func(head *meta.Head, b *sqldb.Batch) error {
+		meta.FinishSweeps(b, s.Generation, unswept)
 		if s.Erases {
-			meta.AppendEntry(b, head, "", c.Now(), &meta.Entry{Moved: true, Retired: s.Generation})
+			meta.AppendEntry(b, head, "", c.Now(), &meta.Entry{Moved: true, Retired: s.Generation, Unswept: unswept})
 		}
 		return nil
 	})

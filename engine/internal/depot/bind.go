@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/roomlog/roomlog/engine/internal/meta"
@@ -106,7 +107,7 @@ func foreignStoreError(s store.Store) error {
 // mark claims a store that has no marker. One that has objects all the same has
 // lost its marker, unless a node that started with this one has just written both.
 func (d *Depot) mark(ctx context.Context, s store.Store, id int64) error {
-	top, err := newest(ctx, s, WALFolder, SegmentFolder)
+	top, _, err := newest(ctx, s, 1, WALFolder, SegmentFolder)
 	if err != nil {
 		return err
 	}
@@ -134,24 +135,24 @@ func (d *Depot) adopt(ctx context.Context, s store.Store, id int64, known []meta
 }
 
 // CheckNotRestored returns ErrRestored if the stores show a later state of the
-// log than the database does. The watermark speaks for the segments, so only the
-// WAL objects, which are few, have to be listed.
-func (d *Depot) CheckNotRestored(ctx context.Context, walID int64) error {
-	top, err := d.reached(ctx, walID, WALFolder)
+// log than the database does. The watermark speaks for the segments, so only WAL
+// objects are listed: up to about limit of them. Whole says that there are no more.
+func (d *Depot) CheckNotRestored(ctx context.Context, walID int64, limit int) (whole bool, _ error) {
+	top, whole, err := d.reached(ctx, walID, limit, WALFolder)
 	if err != nil {
-		return err
+		return false, err
 	}
 	head, err := meta.ReadHead(ctx, d.db)
 	if err == nil && (top.Pos > head.Pos || top.Generation > head.Generation) {
-		return ErrRestored
+		return false, ErrRestored
 	}
-	return err
+	return whole, err
 }
 
 // AcceptRestore moves the database past all that the stores hold, under a new
 // epoch, which it returns. Objects that the database does not know become orphans.
 func (d *Depot) AcceptRestore(ctx context.Context, walID int64) (string, error) {
-	top, err := d.reached(ctx, walID, WALFolder, SegmentFolder)
+	top, _, err := d.reached(ctx, walID, math.MaxInt, WALFolder, SegmentFolder)
 	if err != nil {
 		return "", err
 	}
@@ -167,25 +168,25 @@ func (d *Depot) AcceptRestore(ctx context.Context, walID int64) (string, error) 
 	})
 }
 
-func (d *Depot) reached(ctx context.Context, walID int64, folders ...string) (Stamp, error) {
-	var top Stamp
+func (d *Depot) reached(ctx context.Context, walID int64, limit int, folders ...string) (top Stamp, whole bool, _ error) {
+	whole = true
 	for _, id := range slices.Compact([]int64{meta.MainStore, walID}) {
 		s, err := d.Store(ctx, id)
 		if err != nil {
-			return top, err
+			return top, false, err
 		}
 		m, err := readMarker(ctx, s)
 		if err != nil {
-			return top, err
+			return top, false, err
 		}
 		if m != nil {
 			top = top.max(Stamp{Pos: m.Watermark})
 		}
-		listed, err := newest(ctx, s, folders...)
+		listed, all, err := newest(ctx, s, limit, folders...)
 		if err != nil {
-			return top, err
+			return top, false, err
 		}
-		top = top.max(listed)
+		top, whole = top.max(listed), whole && all
 	}
-	return top, nil
+	return top, whole, nil
 }

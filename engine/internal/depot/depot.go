@@ -25,7 +25,7 @@ type Depot struct {
 
 	mu     sync.Mutex
 	stores map[int64]store.Store
-	opened []store.Store // by the depot, which must close them
+	opened []int64 // the stores that the depot opened itself, and must close
 }
 
 // New returns a depot with no store bound yet. Open is for the stores that the
@@ -135,16 +135,38 @@ func (d *Depot) Store(ctx context.Context, id int64) (store.Store, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.stores[id], d.opened = s, append(d.opened, s)
+	if first := d.stores[id]; first != nil { // opened meanwhile
+		return first, s.Close()
+	}
+	d.stores[id], d.opened = s, append(d.opened, id)
 	return s, nil
+}
+
+// IsGiven reports whether a store is one that the node was started with.
+func (d *Depot) IsGiven(id int64) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.stores[id] != nil && !slices.Contains(d.opened, id)
+}
+
+// Answers reports whether a store can be read at all.
+func (d *Depot) Answers(ctx context.Context, id int64) bool {
+	if id == meta.InlineStore {
+		return false // an object there has no faults of its own
+	}
+	s, err := d.Store(ctx, id)
+	if err == nil {
+		_, err = readMarker(ctx, s)
+	}
+	return err == nil
 }
 
 // Close closes the stores that the depot opened itself.
 func (d *Depot) Close() (err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, s := range d.opened {
-		err = errors.Join(err, s.Close())
+	for _, id := range d.opened {
+		err = errors.Join(err, d.stores[id].Close())
 	}
 	d.opened = nil
 	return err

@@ -3,6 +3,7 @@ package depot
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -67,16 +68,24 @@ func List(ctx context.Context, s store.Store, folders []string, visit func(map[s
 	return nil
 }
 
-// newest returns the highest generation and position among the objects' stamps.
-func newest(ctx context.Context, s store.Store, folders ...string) (Stamp, error) {
-	var top Stamp
-	err := List(ctx, s, folders, func(page map[string]Stamp) error {
+var errEnough = errors.New("enough has been listed")
+
+// newest returns the highest generation and position among the objects' stamps. It
+// stops at the page that reaches limit, and then reports that it has not seen all.
+func newest(ctx context.Context, s store.Store, limit int, folders ...string) (top Stamp, all bool, err error) {
+	err = List(ctx, s, folders, func(page map[string]Stamp) error {
 		for _, stamp := range page {
 			top = top.max(stamp)
 		}
+		if limit -= len(page); limit <= 0 {
+			return errEnough
+		}
 		return nil
 	})
-	return top, err
+	if errors.Is(err, errEnough) {
+		return top, false, nil
+	}
+	return top, true, err
 }
 
 func (s Stamp) max(other Stamp) Stamp {

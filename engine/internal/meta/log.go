@@ -20,8 +20,9 @@ type Entry struct {
 	Moved       bool
 	CompactedID int64
 	// Retired, if not zero, says that the erasures of all earlier generations
-	// have been carried out.
+	// have been carried out, but for those of the streams in Unswept.
 	Retired int64
+	Unswept []int64
 }
 
 // A Change is a stream's new row, and what was added to it.
@@ -106,7 +107,7 @@ func (e *Entry) Encode() []byte {
 	for _, note := range e.Notes {
 		data = format.AppendBytes(format.AppendBytes(data, note.Space), note.Data)
 	}
-	return data
+	return format.AppendInts(format.AppendInts(data, int64(len(e.Unswept))), e.Unswept...)
 }
 
 func (c *Change) encode(data []byte) []byte {
@@ -138,6 +139,9 @@ func DecodeEntry(data []byte) (*Entry, error) {
 	}
 	for n := d.Count(); n > 0 && d.Err == nil; n-- {
 		e.Notes = append(e.Notes, Note{Space: string(d.Bytes()), Data: copyBytes(d)})
+	}
+	for n := d.Count(); n > 0 && d.Err == nil; n-- {
+		e.Unswept = append(e.Unswept, d.Int())
 	}
 	return e, d.Err
 }

@@ -9,7 +9,7 @@ import (
 func fullEntry() *Entry {
 	object := Object{ID: 9, Store: MainStore, Name: "wal/x", Size: 300}
 	return &Entry{
-		Object: object, Moved: true, CompactedID: 5, Retired: 2,
+		Object: object, Moved: true, CompactedID: 5, Retired: 2, Unswept: []int64{3, 4},
 		Notes: []Note{{"rooms", []byte("note")}},
 		Changes: []Change{{Stream: Absent(Name{"rooms", "gone"})}, {
 			Stream: Stream{

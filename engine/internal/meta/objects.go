@@ -44,26 +44,27 @@ type Usage struct {
 	Created int64
 	// Refs counts its extents, and LiveSize their bytes.
 	Refs, LiveSize int64
-	// Doomed is the generation of the sweep that wants it gone, or zero.
-	Doomed int64
 }
 
 const (
 	objectColumns = "o.id, o.store, o.name, o.kind, o.size"
-	selectUsage   = "SELECT " + objectColumns + ", created, refs, live_size, doomed FROM objects o WHERE "
+	selectUsage   = "SELECT " + objectColumns + ", created, refs, live_size FROM objects o WHERE "
 )
 
 func (o *Object) fields() []any { return []any{&o.ID, &o.Store, &o.Name, &o.Kind, &o.Size} }
 
 func (u *Usage) fields() []any {
-	return append(u.Object.fields(), &u.Created, &u.Refs, &u.LiveSize, &u.Doomed)
+	return append(u.Object.fields(), &u.Created, &u.Refs, &u.LiveSize)
 }
 
 var (
-	// died is the time of the last loss, and counts once refs is zero.
+	// died is the time of the last loss, and counts once refs is zero. An inline
+	// object gets no grace: a backup of the database holds it along with its extents.
 	releaseObjects = &sqldb.Bulk{
-		SQLite: "UPDATE objects SET refs = refs - $2, live_size = live_size - $3, dead_size = dead_size + $3, died = $4 WHERE id = $1",
-		Postgres: `UPDATE objects o SET refs = o.refs - i.refs, live_size = live_size - i.size, dead_size = dead_size + i.size, died = i.died
+		SQLite: `UPDATE objects SET refs = refs - $2, live_size = live_size - $3, dead_size = dead_size + $3,
+			died = CASE WHEN store = 0 THEN 0 ELSE $4 END WHERE id = $1`,
+		Postgres: `UPDATE objects o SET refs = o.refs - i.refs, live_size = live_size - i.size, dead_size = dead_size + i.size,
+			died = CASE WHEN store = 0 THEN 0 ELSE i.died END
 			FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) AS i (id, refs, size, died) WHERE o.id = i.id`,
 	}
 	deleteObjects = &sqldb.Bulk{
@@ -109,9 +110,21 @@ func DeleteObjects(b *sqldb.Batch, objects []Usage) {
 	}
 }
 
-// MarkDamaged keeps compaction off an object until the next sweep.
+// MarkDamaged keeps compaction off an object until [RetryDamaged].
 func MarkDamaged(b *sqldb.Batch, id int64) {
 	b.Exec("UPDATE objects SET damaged = 1 WHERE id = $1", id)
+}
+
+// RetryDamaged lets compaction try the objects that it set aside again.
+func RetryDamaged(b *sqldb.Batch) {
+	b.Exec("UPDATE objects SET damaged = 0 WHERE damaged > 0")
+}
+
+// LoadAnyDamaged reads whether any object has been set aside.
+func LoadAnyDamaged(b *sqldb.Batch) *bool {
+	var found bool
+	b.Query("SELECT EXISTS (SELECT 1 FROM objects WHERE damaged > 0)", sqldb.Into(&found))
+	return &found
 }
 
 // LoadKnownNames reads which of the names belong to recorded objects.
@@ -136,20 +149,19 @@ func LoadDoomed(b *sqldb.Batch, limit int64) *[]Usage {
 
 // LoadSparse reads segments of which over half is dead.
 func LoadSparse(b *sqldb.Batch, limit int64) *[]Usage {
-	return list(b, selectUsage+"kind > 0 AND refs > 0 AND damaged = 0 AND dead_size > live_size ORDER BY id LIMIT $1", (*Usage).fields, limit)
+	return list(b, selectUsage+"kind > 0 AND dead_size > 0 AND dead_size > live_size AND refs > 0 AND damaged = 0 ORDER BY id LIMIT $1", (*Usage).fields, limit)
 }
 
 // LoadSmall reads segments with fewer live bytes and extents than given.
 func LoadSmall(b *sqldb.Batch, size, refs, limit int64) *[]Usage {
-	return list(b, selectUsage+"kind > 0 AND refs > 0 AND damaged = 0 AND live_size < $1 AND refs < $2 ORDER BY id LIMIT $3",
+	return list(b, selectUsage+"kind > 0 AND refs > 0 AND damaged = 0 AND live_size < $1 AND refs < $2 ORDER BY live_size LIMIT $3",
 		(*Usage).fields, size, refs, limit)
 }
 
-// LoadDead reads objects that nothing has referred to since a time. Inline ones
-// need no grace: a backup of the database holds them along with their extents.
-// The extents are checked too, so that no slip in the accounts can lose data.
+// LoadDead reads objects that nothing has referred to since a time. The
+// extents are checked too, so that no slip in the accounts can lose data.
 func LoadDead(b *sqldb.Batch, since, limit int64) *[]Usage {
-	return list(b, selectUsage+`refs = 0 AND (died <= $1 OR store = 0)
+	return list(b, selectUsage+`refs = 0 AND died <= $1
 		AND NOT EXISTS (SELECT 1 FROM extents x WHERE x.object = o.id) LIMIT $2`, (*Usage).fields, since, limit)
 }
 

@@ -74,6 +74,10 @@ CREATE TABLE objects (
 	died      INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX objects_in_wal ON objects (id) WHERE kind = 0 AND refs > 0;
+CREATE INDEX objects_of_wal ON objects (id) WHERE kind = 0;
+CREATE INDEX objects_partly_dead ON objects (id) WHERE kind > 0 AND dead_size > 0;
+CREATE INDEX objects_by_size ON objects (live_size) WHERE kind > 0 AND refs > 0;
+CREATE INDEX objects_damaged ON objects (id) WHERE damaged > 0;
 CREATE INDEX objects_doomed ON objects (doomed) WHERE doomed > 0;
 CREATE INDEX objects_dead ON objects (died) WHERE refs = 0;
 
@@ -101,6 +105,7 @@ CREATE TABLE trims (
 CREATE TABLE sweeps (
 	generation INTEGER PRIMARY KEY,
 	started    INTEGER NOT NULL,
+	horizon    INTEGER NOT NULL,
 	listed     INTEGER NOT NULL DEFAULT 0
 );
 
