@@ -33,6 +33,8 @@ type commands struct {
 	Rooms         roomsCommand         `cmd:"" help:"List the rooms."`
 	Status        statusCommand        `cmd:"" help:"Show the nodes, what is stored, and the monthly bill."`
 	Doctor        doctorCommand        `cmd:"" help:"Check the database, the stores, this machine and a proxy."`
+	Export        exportCommand        `cmd:"" help:"Write all of a stopped server's data as JSON Lines."`
+	Import        importCommand        `cmd:"" help:"Fill a new server's database and store from an export."`
 	AcceptRestore acceptRestoreCommand `cmd:"" help:"Let a server start on a database that was restored from a backup."`
 	Version       versionCommand       `cmd:"" help:"Print the version."`
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/roomlog/roomlog/engine"
 )
@@ -18,11 +17,8 @@ func (acceptRestoreCommand) Help() string {
 }
 
 func (c *acceptRestoreCommand) Run(ctx context.Context, console *console) (err error) {
-	// Opening would make an empty database, and accept that.
-	if path := c.Storage.sqlitePath(); path != "" {
-		if _, err := os.Stat(path); err != nil {
-			return fmt.Errorf("found no database (%w): pass the server's --data or --meta", err)
-		}
+	if err := c.Storage.checkExists(); err != nil {
+		return err
 	}
 	storage, err := c.Storage.open(ctx, false)
 	if err != nil {

@@ -70,9 +70,9 @@ func oneMessage(text string, format Format) source {
 
 func eachLine(input io.Reader, format Format) source {
 	return func(ctx context.Context, maxBytes int, messages chan<- message) {
-		lines := newLineReader(input, maxBytes)
+		lines := NewLineReader(input, maxBytes, tooLong(maxBytes))
 		for number := 1; ; number++ {
-			line, err := lines.next()
+			line, err := lines.Next()
 			if errors.Is(err, io.EOF) {
 				return
 			}

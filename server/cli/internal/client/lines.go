@@ -12,18 +12,20 @@ import (
 	"unicode/utf8"
 )
 
-// A lineReader reads text as people save it: UTF-8 with or without a byte-order
+// A LineReader reads text as people save it: UTF-8 with or without a byte-order
 // mark, or UTF-16 with one, and lines that end in LF or CRLF. Decoders such as
 // x/text's hide damage behind U+FFFD, where this one reports it.
-type lineReader struct {
+type LineReader struct {
 	input    *bufio.Reader
 	maxBytes int
+	tooLong  error
 	utf16    binary.ByteOrder // nil for UTF-8
 }
 
-// newLineReader waits for the first byte of input.
-func newLineReader(input io.Reader, maxBytes int) *lineReader {
-	r := &lineReader{input: bufio.NewReaderSize(input, 64<<10), maxBytes: maxBytes}
+// NewLineReader waits for the first byte of input. A line of over maxBytes gets the
+// error tooLong. Like the others, it should read well after "line 7".
+func NewLineReader(input io.Reader, maxBytes int, tooLong error) *LineReader {
+	r := &LineReader{input: bufio.NewReaderSize(input, 64<<10), maxBytes: maxBytes, tooLong: tooLong}
 	switch {
 	case r.skip("\xef\xbb\xbf"):
 	case r.skip("\xff\xfe"):
@@ -35,7 +37,7 @@ func newLineReader(input io.Reader, maxBytes int) *lineReader {
 }
 
 // skip looks a byte at a time, so that a short first line isn't held up.
-func (r *lineReader) skip(mark string) bool {
+func (r *LineReader) skip(mark string) bool {
 	for n := 1; n <= len(mark); n++ {
 		if start, _ := r.input.Peek(n); string(start) != mark[:n] {
 			return false
@@ -45,8 +47,8 @@ func (r *lineReader) skip(mark string) bool {
 	return true
 }
 
-// next returns a line without its ending, or io.EOF after the last.
-func (r *lineReader) next() ([]byte, error) {
+// Next returns a line without its ending, or io.EOF after the last.
+func (r *LineReader) Next() ([]byte, error) {
 	read := r.readUTF8
 	if r.utf16 != nil {
 		read = r.readUTF16
@@ -67,7 +69,7 @@ func (r *lineReader) next() ([]byte, error) {
 	return line, nil
 }
 
-func (r *lineReader) readUTF8() (line []byte, err error) {
+func (r *LineReader) readUTF8() (line []byte, err error) {
 	for len(line) <= r.maxBytes {
 		part, err := r.input.ReadSlice('\n')
 		line = append(line, part...)
@@ -75,14 +77,14 @@ func (r *lineReader) readUTF8() (line []byte, err error) {
 			return line, err
 		}
 	}
-	return nil, tooLong(r.maxBytes)
+	return nil, r.tooLong
 }
 
-func (r *lineReader) readUTF16() (line []byte, err error) {
+func (r *LineReader) readUTF16() (line []byte, err error) {
 	var units []uint16
 	for pair := make([]byte, 2); len(units) == 0 || units[len(units)-1] != '\n'; {
 		if len(units) > r.maxBytes {
-			return nil, tooLong(r.maxBytes)
+			return nil, r.tooLong
 		}
 		if _, err = io.ReadFull(r.input, pair); err != nil {
 			break

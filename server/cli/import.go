@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/roomlog/roomlog/engine/transfer"
+)
+
+type importCommand struct {
+	File      string       `arg:"" help:"The export to read, or - for standard input."`
+	KeepEpoch bool         `help:"Take over the export's epoch, so that clients carry on from their positions. Only for a move: the source must never have run since the export."`
+	Storage   storageFlags `embed:""`
+}
+
+func (importCommand) Help() string {
+	return `Run this with the new server's storage flags, on an empty database and store, before any node starts there. If it is cut short, run it again: it checks what is there, and carries on.`
+}
+
+func (c *importCommand) Run(ctx context.Context, console *console) error {
+	progress := startProgress(console)
+	defer progress.stop()
+	input := console.in
+	if c.File != "-" {
+		file, err := os.Open(c.File)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := checkExport(ctx, file, progress); err != nil {
+			return fmt.Errorf("%w. Nothing was imported", err)
+		}
+		input = file
+	}
+	export, err := openExport(input)
+	if err != nil {
+		return err
+	}
+
+	progress.begin("importing")
+	var skipped int64
+	err = withSession(ctx, c.Storage, true, func(s *transfer.Session) (err error) {
+		if skipped, err = importInto(ctx, s, export, progress); err == nil && c.KeepEpoch {
+			err = s.AdoptEpoch(ctx, export.identity)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	progress.stop()
+	summary := "imported " + progress.String()
+	if skipped > 0 {
+		summary += fmt.Sprintf(" (%s were there already)", humanize.Comma(skipped))
+	}
+	if !c.KeepEpoch {
+		summary += ". Clients will drop their positions: if this is a move, run it again with --keep-epoch before a node starts"
+	}
+	console.say(summary)
+	return nil
+}
+
+// checkExport reads a file through and rewinds it, unless it is a pipe.
+func checkExport(ctx context.Context, file *os.File, progress *transferProgress) error {
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	progress.begin("checking")
+	export, err := openExport(file)
+	if err != nil {
+		return err
+	}
+	if err := export.each(ctx, progress, func([]byte, *transfer.Step) error { return nil }); err != nil {
+		return err
+	}
+	_, err = file.Seek(0, io.SeekStart)
+	return err
+}
+
+// importInto stores the lines that the target lacks. An import stores lines in
+// order, so the target's own export must be the start of the file, or else the
+// target has diverged. That is known before anything is written.
+func importInto(ctx context.Context, s *transfer.Session, export *exportFile, progress *transferProgress) (skipped int64, _ error) {
+	stored, stop := readContents(ctx, s)
+	defer stop()
+	writing := false
+	err := export.each(ctx, progress, func(line []byte, step *transfer.Step) error {
+		if !writing {
+			switch held, err := stored.ReadBytes('\n'); {
+			case err == nil && sameJSON(bytes.TrimSpace(held), line):
+				skipped++
+				return nil
+			case err == nil:
+				return errDiverged(fmt.Sprint("in place of line ", export.number), held)
+			case !errors.Is(err, io.EOF):
+				return fmt.Errorf("read the target: %w", err)
+			}
+			if err := s.ReserveIDs(ctx, export.identity); err != nil {
+				return err
+			}
+			writing = true
+		}
+		return s.Submit(ctx, export.number, step)
+	})
+	if err := cmp.Or(s.Flush(), err); err != nil && writing {
+		return 0, fmt.Errorf("%w. What came before is stored: run the import again to carry on", err)
+	} else if err != nil || writing {
+		return skipped, err
+	}
+	if held, err := stored.ReadBytes('\n'); err == nil {
+		return 0, errDiverged("after the export's last line", held)
+	} else if !errors.Is(err, io.EOF) {
+		return 0, fmt.Errorf("read the target: %w", err)
+	}
+	return skipped, s.ReserveIDs(ctx, export.identity)
+}
+
+// readContents exports the target as it is read.
+func readContents(ctx context.Context, s *transfer.Session) (_ *bufio.Reader, stop func()) {
+	output, input := io.Pipe()
+	var exporter sync.WaitGroup
+	exporter.Go(func() { _ = input.CloseWithError(writeContents(ctx, s, input)) })
+	return bufio.NewReaderSize(output, 64<<10), func() {
+		_ = output.Close()
+		exporter.Wait()
+	}
+}
+
+// errDiverged says where the target's line belongs, and repeats no message's text.
+func errDiverged(where string, held []byte) error {
+	var line struct{ Type, Room, Stream, User string }
+	_ = json.Unmarshal(held, &line) // it was just encoded
+	return fmt.Errorf("the target holds data that is not in this export (a %s of %q, %s): import into an empty database and store",
+		line.Type, cmp.Or(line.Room, line.Stream, line.User), where)
+}
+
+// sameJSON lets a file that another program has reformatted be resumed too.
+func sameJSON(a, b []byte) bool {
+	decode := func(text []byte) (value any) {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // both are known to be valid
+		return value
+	}
+	return bytes.Equal(a, b) || reflect.DeepEqual(decode(a), decode(b))
+}
