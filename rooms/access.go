@@ -74,8 +74,8 @@ func (s *Service) Admit(ctx context.Context, claims *auth.Claims) error {
 	return s.explain(err)
 }
 
-// checkEpoch refuses an epoch that is given and is not the data set's.
-func (s *Service) checkEpoch(epoch string) error {
+// CheckEpoch refuses an epoch that is given and is not the data set's.
+func (s *Service) CheckEpoch(epoch string) error {
 	if epoch != "" && epoch != s.engine.Epoch() {
 		return errorf(CodeEpochChanged, "the data was wiped or restored since that epoch: drop what you hold and start again")
 	}

@@ -130,8 +130,7 @@ func TestBadReadsAreRefusedByName(t *testing.T) {
 	}
 	fails(CodeOffsetAhead, "head is 1")(n.Events(ctx, root, "r", EventsQuery{After: two}))
 	fails(CodeOffsetAhead, "head is 1")(n.History(ctx, root, "r", HistoryQuery{After: two}))
-	fails(CodeEpochChanged, "restored")(n.Events(ctx, root, "r", EventsQuery{Epoch: "old"}))
-	fails(CodeEpochChanged, "restored")(n.History(ctx, root, "r", HistoryQuery{Epoch: "old"}))
+	refused(t, n.CheckEpoch("old"), CodeEpochChanged, "restored")
 	fails(CodeBadRequest, "limit")(n.Events(ctx, root, "r", EventsQuery{Limit: -1}))
 	fails(CodeBadRequest, "offset")(n.History(ctx, root, "r", HistoryQuery{Before: new(int64(-1))}))
 	fails(CodeBadRequest, "around")(n.History(ctx, root, "r", HistoryQuery{Around: one, After: one}))
@@ -232,6 +231,7 @@ func TestSlowMode(t *testing.T) {
 		d.pass(30 * time.Minute)
 		_, err := n.Publish(t.Context(), ada, "r", []Command{{Data: []byte("1")}, {Data: []byte("2")}})
 		refused(t, err, CodeRateLimited, "one message every 1h")
+		same(t, "the wait for an array, which never passes", AsError(err).RetryAfter, 0)
 		n.do(ada, publish, "2")
 	})
 }

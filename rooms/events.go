@@ -26,14 +26,12 @@ type EventsQuery struct {
 	After, Before *int64
 	// Limit is 100 if zero, and 1,000 at most.
 	Limit int
-	// Epoch, if not empty, must be the data set's.
-	Epoch string
 }
 
 // Events returns a page of stored events as JSON: {"events", "first", "head"}.
 func (s *Service) Events(ctx context.Context, claims *auth.Claims, room string, q EventsQuery) (page []byte, _ error) {
 	limit, err := pageLimit(q.Limit, defaultEvents, maxEvents)
-	if err := cmp.Or(err, checkOffsets(q.After, q.Before), s.checkEpoch(q.Epoch)); err != nil {
+	if err := cmp.Or(err, checkOffsets(q.After, q.Before)); err != nil {
 		return nil, err
 	}
 	err = s.read(ctx, claims, room, func(v *engine.View, _ role) error {

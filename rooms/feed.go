@@ -21,6 +21,8 @@ type feed struct {
 
 	// settings counts the changes to the room's settings.
 	settings atomic.Int64
+	// lastMemberEvent is the offset of the last one since the feed was opened.
+	lastMemberEvent atomic.Int64
 
 	// encoding makes those who want a new page wait for the first of them.
 	encoding sync.Mutex
@@ -55,11 +57,21 @@ func (h *hub) openFeeds(ctx context.Context, rooms []string) ([]*feed, error) {
 	return feeds, nil
 }
 
-func (h *hub) settingsChanged(room string) {
+// feedOf returns nil for a room that has no subscribers.
+func (h *hub) feedOf(room string) *feed {
 	h.feedsMu.Lock()
-	f := h.feeds[room]
-	h.feedsMu.Unlock()
-	if f != nil {
+	defer h.feedsMu.Unlock()
+	return h.feeds[room]
+}
+
+func (h *hub) memberChanged(room string, offset int64) {
+	if f := h.feedOf(room); f != nil {
+		f.lastMemberEvent.Store(offset)
+	}
+}
+
+func (h *hub) settingsChanged(room string) {
+	if f := h.feedOf(room); f != nil {
 		f.settings.Add(1)
 		f.changed()
 	}

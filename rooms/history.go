@@ -30,8 +30,6 @@ type HistoryQuery struct {
 	Thread int64
 	// Limit is 50 if zero, and 200 at most.
 	Limit int
-	// Epoch, if not empty, must be the data set's.
-	Epoch string
 }
 
 // A message is an entry of a page, as it stands at the page's head.
@@ -48,7 +46,7 @@ func (s *Service) History(ctx context.Context, claims *auth.Claims, room string,
 	if q.Around != nil && (q.After != nil || q.Before != nil) {
 		err = errorf(CodeBadRequest, "around cannot be used with before or after")
 	}
-	if err := cmp.Or(err, CheckRoom(room), checkOffsets(q.After, q.Before, q.Around, &q.Thread), s.checkEpoch(q.Epoch)); err != nil {
+	if err := cmp.Or(err, CheckRoom(room), checkOffsets(q.After, q.Before, q.Around, &q.Thread)); err != nil {
 		return nil, err
 	}
 	if err := s.Admit(ctx, claims); err != nil {

@@ -77,7 +77,9 @@ func (r *rules) checkPace(t *turn, messages int) error {
 		return nil
 	}
 	refusal := errorf(CodeRateLimited, "room %q is in slow mode: send one message every %v", t.room.Name, time.Duration(interval)*time.Millisecond)
-	refusal.RetryAfter = time.Duration(max(wait, 1)) * time.Millisecond
+	if messages == 1 { // no wait lets several through together
+		refusal.RetryAfter = time.Duration(wait) * time.Millisecond
+	}
 	return refusal
 }
 

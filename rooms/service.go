@@ -23,12 +23,17 @@ import (
 
 const spaceName = "rooms"
 
+// DefaultMaxAnonymous is the default of [Config.MaxAnonymous].
+const DefaultMaxAnonymous = 10_000
+
 //go:embed migrations
 var migrations embed.FS
 
 // Config says how to run a [Service]. The zero value is ready to use.
 type Config struct {
 	Limits Limits
+	// MaxAnonymous bounds the node's connections that have no token, all together.
+	MaxAnonymous int
 	// Retention applies to the rooms that have none of their own. The default
 	// keeps everything.
 	Retention engine.Retention
@@ -97,7 +102,7 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 		return nil, err
 	}
 	s.life, s.end = context.WithCancel(context.Background())
-	s.hub = newHub(s)
+	s.hub = newHub(s, cmp.Or(config.MaxAnonymous, DefaultMaxAnonymous))
 	s.space, err = e.NewSpace(engine.SpaceConfig{
 		Name:      spaceName,
 		NewRules:  s.newRules,

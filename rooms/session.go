@@ -57,6 +57,8 @@ type Session struct {
 	// space is signalled when a bounded queue shrinks, or the session ends.
 	space  sync.Cond
 	claims *auth.Claims // nil until authenticated
+	// turnedAway is why the session was refused the anonymous claims, if it was.
+	turnedAway error
 
 	input      [][]byte
 	inputBytes int
@@ -124,6 +126,11 @@ func (s *Session) signIn(claims *auth.Claims, accepted func()) error {
 		return err
 	}
 	if err := s.hub.enrol(s, claims); err != nil {
+		if claims.Anonymous {
+			s.mu.Lock()
+			s.turnedAway = err
+			s.mu.Unlock()
+		}
 		return err
 	}
 
@@ -175,7 +182,7 @@ func (s *Session) untilTick() time.Duration {
 func (s *Session) tick() {
 	s.mu.Lock()
 	overdue := !s.deadline.IsZero() && !time.Now().Before(s.deadline)
-	ending, claims := s.ending, s.claims
+	ending, claims, turnedAway := s.ending, s.claims, s.turnedAway
 	if ending == 0 && !s.writing && time.Since(s.wroteAt) >= s.config.Heartbeat {
 		s.queue(heartbeatFrame)
 	}
@@ -189,6 +196,8 @@ func (s *Session) tick() {
 		if overdue {
 			s.End(EndGone, nil)
 		}
+	case overdue && claims == nil && turnedAway != nil:
+		s.End(EndingFor(turnedAway), turnedAway)
 	case overdue && claims == nil:
 		s.End(EndNoAuth, errorf(CodeUnauthorized, "no auth command came within %v", s.config.AuthTimeout))
 	case overdue:

@@ -24,6 +24,21 @@ const (
 
 var errNoAuth = errorf(CodeUnauthorized, "send an auth command first, or connect with a token")
 
+// whyNoClaims returns the refusal for a command that needs claims. A session that
+// is closing has none either, but its client should try again.
+func (s *Session) whyNoClaims() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.ending != 0:
+		return errEnded
+	case s.turnedAway != nil:
+		return s.turnedAway
+	default:
+		return errNoAuth
+	}
+}
+
 // Receive takes a message of commands, which the session then owns. It waits only
 // if the client is far ahead of its answers.
 func (s *Session) Receive(message []byte) {
@@ -131,7 +146,7 @@ func (s *Session) carryOut(c *Command, bytes int) {
 	case c.Type == "auth":
 		s.authenticate(c)
 	case claims == nil:
-		s.answer(c.Ref, nil, errNoAuth)
+		s.answer(c.Ref, nil, s.whyNoClaims())
 	case c.Type == "unsubscribe":
 		s.unsubscribe(c)
 	case c.Type == typeSubscribeInbox:

@@ -27,10 +27,11 @@ const (
 
 // The hub holds what a node's sessions share.
 type hub struct {
-	service *Service
-	pages   *cache.Cache[pageKey, *page]
-	replays *semaphore.Weighted
-	inboxes *inboxFeed
+	service      *Service
+	pages        *cache.Cache[pageKey, *page]
+	replays      *semaphore.Weighted
+	inboxes      *inboxFeed
+	maxAnonymous int
 	// heldBytes are in buffers that are being written. Writes to clients that keep
 	// up take no time, so nearly all are held by those that don't.
 	heldBytes atomic.Int64
@@ -38,11 +39,12 @@ type hub struct {
 	feedsMu sync.Mutex
 	feeds   map[string]*feed
 
-	mu       sync.Mutex
-	sessions map[*Session]struct{}
-	accounts map[string]*account
-	stopping bool
-	emptied  sync.Cond
+	mu        sync.Mutex
+	sessions  map[*Session]struct{}
+	accounts  map[string]*account
+	anonymous set[*Session]
+	stopping  bool
+	emptied   sync.Cond
 }
 
 // An account is a user's sessions on this node.
@@ -52,15 +54,17 @@ type account struct {
 	subscribes *rate.Limiter
 }
 
-func newHub(s *Service) *hub {
+func newHub(s *Service, maxAnonymous int) *hub {
 	h := &hub{
-		service:  s,
-		pages:    cache.New[pageKey](max(pageCacheBytes, 4*int64(s.limits.MaxDataBytes)), (*page).size),
-		replays:  semaphore.NewWeighted(replayLoads),
-		inboxes:  newInboxFeed(),
-		feeds:    map[string]*feed{},
-		sessions: map[*Session]struct{}{},
-		accounts: map[string]*account{},
+		service:      s,
+		pages:        cache.New[pageKey](max(pageCacheBytes, 4*int64(s.limits.MaxDataBytes)), (*page).size),
+		replays:      semaphore.NewWeighted(replayLoads),
+		inboxes:      newInboxFeed(),
+		feeds:        map[string]*feed{},
+		sessions:     map[*Session]struct{}{},
+		accounts:     map[string]*account{},
+		anonymous:    set[*Session]{},
+		maxAnonymous: maxAnonymous,
 	}
 	h.emptied.L = &h.mu
 	s.workers.Go(h.watchEngine)
@@ -111,35 +115,48 @@ func (h *hub) remove(s *Session) {
 			delete(h.accounts, a.user)
 		}
 	}
+	delete(h.anonymous, s)
 	if delete(h.sessions, s); len(h.sessions) == 0 {
 		h.emptied.Broadcast()
 	}
 }
 
 // enrol counts a session among its user's. Anonymous callers are not one user, so
-// each has an account that is not listed.
+// each has an account that is not listed, and they share a limit of their own.
 func (h *hub) enrol(s *Session, claims *auth.Claims) error {
 	limits := &h.service.limits
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	a := h.accounts[claims.User]
 	if _, open := h.sessions[s]; !open {
 		return errEnded
 	}
+	a := h.accounts[claims.User]
+	_, anonymous := h.anonymous[s]
 	switch {
+	case claims.Anonymous && anonymous:
+		return nil
+	case claims.Anonymous && len(h.anonymous) >= h.maxAnonymous:
+		return errTooMany("this node already has %d connections with no token, which is the limit", h.maxAnonymous)
 	case a == nil || claims.Anonymous:
 		a = &account{user: claims.User, subscribes: rate.NewLimiter(subscribesPerSecond, subscribeBursts*limits.MaxSubscriptions)}
 	case a == s.account:
 		return nil
 	case len(a.sessions) >= limits.MaxConnections && !claims.Admin:
-		refusal := errorf(CodeRateLimited, "user already has %d connections to this node, which is the limit", limits.MaxConnections)
-		refusal.RetryAfter = retryUnavailable
-		return refusal
+		return errTooMany("user already has %d connections to this node, which is the limit", limits.MaxConnections)
 	}
-	if s.account = a; !claims.Anonymous {
+	if s.account = a; claims.Anonymous {
+		h.anonymous[s] = struct{}{}
+	} else {
+		delete(h.anonymous, s)
 		a.sessions, h.accounts[a.user] = append(a.sessions, s), a
 	}
 	return nil
+}
+
+func errTooMany(format string, limit int) error {
+	refusal := errorf(CodeRateLimited, format, limit)
+	refusal.RetryAfter = retryUnavailable
+	return refusal
 }
 
 func (h *hub) accountOf(s *Session) *account {
@@ -166,7 +183,10 @@ func (h *hub) observe(commit engine.Commit) {
 	h.inboxes.observeStreams(commit.Streams)
 	for n := range notesOf(commit) {
 		switch n.Kind {
-		case noteMember, noteMarker:
+		case noteMember:
+			h.memberChanged(n.Room, n.Offset)
+			h.inboxes.observeUser(n)
+		case noteMarker:
 			h.inboxes.observeUser(n)
 		case noteSettings:
 			h.settingsChanged(n.Room)

@@ -26,7 +26,7 @@ func (n *testNode) watchPassing(t *testing.T, room, user string) (next func() st
 	return func() string {
 		t.Helper()
 		for {
-			if frame := w.Next(); frame != nil {
+			if frame := w.Next(func() bool { return true }); frame != nil {
 				return string(frame)
 			}
 			select {

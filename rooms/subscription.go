@@ -148,13 +148,20 @@ func (sub *subscription) take(p *page, bytes int) (_ Run, allowed bool) {
 
 // appendPassing appends the signal and presence frames that are due.
 func (sub *subscription) appendPassing(dst []byte, limit int) []byte {
-	for frame := sub.watcher.Next(); frame != nil; frame = sub.watcher.Next() {
+	for frame := sub.watcher.Next(sub.knowsItsRights); frame != nil; frame = sub.watcher.Next(sub.knowsItsRights) {
 		if dst = sub.session.transport.AppendFrame(dst, Frame{JSON: frame}); len(dst) >= limit {
 			sub.wake()
 			break
 		}
 	}
 	return dst
+}
+
+// knowsItsRights reports whether nothing ahead of the cursor may have taken the
+// right to read. If something may, the subscription is due another turn.
+func (sub *subscription) knowsItsRights() bool {
+	return sub.feed.lastMemberEvent.Load() <= max(sub.after, sub.rightsAt) &&
+		decodeState(sub.feed.stream.View().State).deletions == sub.deletions
 }
 
 // end tells the client that the server has ended the subscription.

@@ -75,13 +75,13 @@ func (s *Session) checkSubscribe(c *Command, claims *auth.Claims) error {
 	case c.Err != nil:
 		return c.Err
 	case claims == nil:
-		return errNoAuth
+		return s.whyNoClaims()
 	case c.Type == typeSubscribeInbox:
 		return nil
 	case c.Type != typeSubscribe:
 		return errorf(CodeBadRequest, "an event stream takes only subscribe and subscribe_inbox, not %.64q", c.Type)
 	}
-	return cmp.Or(CheckRoom(c.Room), checkOffsets(c.After, c.MaxReplay), s.hub.service.checkEpoch(c.Epoch), s.allowSubscribe(claims))
+	return cmp.Or(CheckRoom(c.Room), checkOffsets(c.After, c.MaxReplay), s.hub.service.CheckEpoch(c.Epoch), s.allowSubscribe(claims))
 }
 
 func (s *Session) allowSubscribe(claims *auth.Claims) error {

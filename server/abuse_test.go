@@ -232,3 +232,23 @@ func TestNodeCutOffFromItsDatabaseClosesConnections(t *testing.T) {
 	eventually(t, "the node is ready", func() bool { return n.do("GET /readyz", "", "").StatusCode == http.StatusOK })
 	n.subscriber(ada, "a")
 }
+
+func TestAnonymousConnectionLimit(t *testing.T) {
+	n := start(t, setup{anonymous: `{"rooms": {"*": ["read"]}}`, Config: Config{Rooms: rooms.Config{MaxAnonymous: 1}}})
+	const subscribe = `{"type":"subscribe","room":"a"}`
+	first := n.subscriber("", "a")
+	first.send(`{"type":"auth"}`) // which does not count it twice
+	first.expect("ok")
+	n.listen("GET /v1/rooms/a/sse", "", "").expectEnd("rate_limited", 0)
+	second := n.connect("")
+	second.send(subscribe)
+	second.expect("error rate_limited")
+	second.send(`[{"type":"auth","token":%q},%s]`, bob, subscribe)
+	second.expect("ok", "ok", "live a")
+
+	// A place comes free when its holder signs in, and when it leaves.
+	first.send(`{"type":"auth","token":%q}`, ada)
+	first.expect("ok")
+	n.subscriber("", "a").drop()
+	eventually(t, "there is a place", func() bool { return n.listen("GET /v1/rooms/a/sse", "", "").next().Type == "welcome" })
+}

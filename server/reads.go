@@ -15,8 +15,8 @@ func (r *request) limit() int { return int(min(r.positive("limit"), math.MaxInt3
 // read serves an endpoint that takes an epoch.
 func (s *Server) read(serve endpoint) http.HandlerFunc {
 	return s.call(func(r *request) ([]byte, error) {
-		if epoch := r.query.Get("epoch"); epoch != "" && epoch != s.engine.Epoch() {
-			return nil, refusal(rooms.CodeEpochChanged, "the data was wiped or restored since that epoch: drop what you hold and start again")
+		if err := s.rooms.CheckEpoch(r.query.Get("epoch")); err != nil {
+			return nil, err
 		}
 		return serve(r)
 	})

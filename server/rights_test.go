@@ -155,3 +155,25 @@ func TestRevocationOnEveryNode(t *testing.T) {
 		c.expectQuiet()
 	}
 }
+
+func TestBannedReaderThatIsBehindGetsNoSignalOrPresence(t *testing.T) {
+	n := start(t, setup{})
+	const backlog = 500
+	n.fill("a", backlog, 60_000)
+	// The client reads nothing for now, so its cursor is far behind when it is banned.
+	c := n.connect(ada)
+	c.send(`{"type":"subscribe","room":"a","after":0,"presence":true}`)
+	c.expect("ok")
+	n.ok("PUT /v1/rooms/a/members/ada", admin, `{"role":"banned"}`)
+	other := n.connect(bob)
+	other.send(`{"type":"subscribe","room":"a","presence":true}`)
+	other.expect("ok", "live a", "presence a")
+	n.ok("POST /v1/rooms/a/signals", bob, `{"name":"typing"}`)
+	other.expect("signal a")
+
+	for f := c.next(); f.String() != "unsubscribed a forbidden"; f = c.next() {
+		if f.Type != "message" && strings.Contains(f.raw, "bob") {
+			t.Fatalf("the banned user got %s", f.raw)
+		}
+	}
+}

@@ -172,3 +172,16 @@ func TestOrigins(t *testing.T) {
 		}
 	}
 }
+
+func TestMalformedUpgrade(t *testing.T) {
+	n := start(t, setup{})
+	headers := []string{"Upgrade", "websocket"}
+	for _, lacking := range [][]string{{"Connection", "Upgrade"}, {"Sec-WebSocket-Version", "13"}, {"Sec-WebSocket-Key", "short"}} {
+		res := n.do("GET /v1/ws", ada, "", headers...)
+		if res.refused(t, http.StatusBadRequest, "bad_request", "upgrade failed"); res.Header.Get("Content-Type") != "application/json" {
+			t.Errorf("without %s, the answer is %s", lacking[0], res.Header.Get("Content-Type"))
+		}
+		headers = append(headers, lacking...)
+	}
+	n.do("GET /v1/ws", ada, "", headers...).refused(t, http.StatusBadRequest, "bad_request", "Sec-WebSocket-Key")
+}

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"bytes"
+	"net/http"
 	"strings"
 
 	"github.com/roomlog/roomlog/rooms"
@@ -18,17 +20,44 @@ func (s *Server) webSocket(r *request) error {
 	if token == "" {
 		err = nil // an auth command may follow
 	}
-	conn := socket.Accept(r.writer, r.Request, &s.sockets)
+	upgrade := &handshake{ResponseWriter: r.writer}
+	conn := socket.Accept(upgrade, r.Request, &s.sockets)
 	if conn == nil {
-		return nil
+		return upgrade.fault
 	}
 	session := s.rooms.NewSession(conn, &s.sessions)
 	if claims != nil {
 		err = session.SignIn(claims)
 	}
-	if err != nil {
+	// A crowd of anonymous readers must not keep out those who send an auth command.
+	if err != nil && (token != "" || rooms.EndingFor(err) != rooms.EndTooMany) {
 		session.End(rooms.EndingFor(err), err)
 	}
 	conn.Serve(session)
 	return nil
 }
+
+// A handshake keeps back the plain text with which the library refuses an upgrade,
+// so that the client gets the usual shape of error.
+type handshake struct {
+	http.ResponseWriter
+	refused bool
+	fault   error
+}
+
+func (h *handshake) WriteHeader(status int) {
+	if h.refused = status != http.StatusSwitchingProtocols; !h.refused {
+		h.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (h *handshake) Write(text []byte) (int, error) {
+	if !h.refused {
+		return h.ResponseWriter.Write(text)
+	}
+	h.fault = badRequest("the WebSocket upgrade failed: %.200s", bytes.TrimSpace(text))
+	return len(text), nil
+}
+
+// Unwrap lets [http.ResponseController] reach the connection.
+func (h *handshake) Unwrap() http.ResponseWriter { return h.ResponseWriter }

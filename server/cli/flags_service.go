@@ -30,6 +30,7 @@ type limitFlags struct {
 	MaxAppendBytes   size  `default:"16MiB" help:"The size of one append to a raw stream."`
 	MaxSubscriptions count `default:"2000" help:"The subscriptions on one connection."`
 	MaxConnections   count `default:"100" help:"One user's connections to a node."`
+	MaxAnonymous     count `default:"10000" help:"The connections to a node that read with no token, all together."`
 	WritesPerSecond  count `default:"50" help:"One user's writes a second on a node, in the long run."`
 	WriteBurst       count `default:"1000" help:"The writes that one user may make at once."`
 }
@@ -62,8 +63,9 @@ func (f serviceFlags) config(limits limitFlags, log *slog.Logger) server.Config 
 		LongPollTimeout: time.Duration(f.LongPollTimeout),
 		Logger:          log,
 		Rooms: rooms.Config{
-			Webhook:   f.webhook(),
-			Retention: engine.Retention{MaxAge: time.Duration(f.RetentionAge), MaxRecords: int64(f.RetentionEvents)},
+			Webhook:      f.webhook(),
+			MaxAnonymous: int(limits.MaxAnonymous),
+			Retention:    engine.Retention{MaxAge: time.Duration(f.RetentionAge), MaxRecords: int64(f.RetentionEvents)},
 			Limits: rooms.Limits{
 				MaxDataBytes:     int(limits.MaxDataBytes),
 				MaxDataDepth:     int(limits.MaxDataDepth),

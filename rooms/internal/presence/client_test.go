@@ -45,7 +45,7 @@ func join(t testing.TB, h *Hub, room, user string) *client {
 // read returns the frames that are due.
 func (c *client) read() (frames []string) {
 	if c.woken.Swap(false) {
-		for frame := c.Next(); frame != nil; frame = c.Next() {
+		for frame := c.Next(always); frame != nil; frame = c.Next(always) {
 			frames = append(frames, string(frame))
 			c.fold(frame)
 		}
@@ -215,3 +215,5 @@ func (db *faultyDB) awaitRows(t testing.TB, table string, want int) {
 		return db.DB.Read(t.Context(), &b) == nil && rows == want
 	}, "%d rows in %s", want, table)
 }
+
+func always() bool { return true }

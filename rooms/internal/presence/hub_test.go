@@ -158,7 +158,7 @@ func TestACrowdJoiningCostsFewFramesAndBytes(t *testing.T) {
 				continue
 			}
 			for _, w := range watchers {
-				for frame := w.Next(); frame != nil; frame = w.Next() {
+				for frame := w.Next(always); frame != nil; frame = w.Next(always) {
 					frames, bytes = frames+1, bytes+len(frame)
 				}
 			}

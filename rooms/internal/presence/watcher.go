@@ -73,13 +73,19 @@ func (w *Watcher) Leave() {
 // Next returns the next frame that is due, or nil. It is one JSON object, which
 // other watchers share. A watcher that has fallen behind misses signals, and
 // gets a snapshot in place of the changes to presence.
-func (w *Watcher) Next() []byte {
+//
+// Frames stay due while allowed returns false. It is asked under the hub's mutex,
+// so it sees all that happened before the frame was sent.
+func (w *Watcher) Next(allowed func() bool) []byte {
 	if !w.due.Load() {
 		return nil
 	}
 	r := w.room
 	r.hub.mu.Lock()
 	defer r.hub.mu.Unlock()
+	if !allowed() {
+		return nil
+	}
 	if w.joined && r.roster.edition >= w.awaits && r.roster.edition != w.has {
 		frame := r.roster.frameAfter(w.has)
 		w.has = r.roster.edition
