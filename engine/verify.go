@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomlog/roomlog/engine/internal/depot"
 	"github.com/roomlog/roomlog/engine/internal/format"
 	"github.com/roomlog/roomlog/engine/internal/meta"
 	"github.com/roomlog/roomlog/engine/sqldb"
@@ -20,16 +23,24 @@ const (
 )
 
 // Verify checks every index row against its object, and that every stream's
-// offsets are all in the index. It starts no engine, and others may be running.
+// offsets are all in the index. It changes nothing, and engines may be running.
 //
 // It calls progress after each object, and damaged with each fault that it finds,
 // never both at once. Its own error says that it could not finish.
 func Verify(ctx context.Context, config Config, progress func(bytes, totalBytes int64), damaged func(error)) error {
-	e, _, err := connect(ctx, config)
+	if err := config.complete(); err != nil {
+		return err
+	}
+	head, err := meta.ReadHead(ctx, config.DB)
 	if err != nil {
 		return err
 	}
-	return errors.Join(e.verifyObjects(ctx, progress, damaged), e.verifyStreams(ctx, damaged), e.depot.Close())
+	e := &Engine{config: config, depot: depot.New(config.DB, head.Deployment, config.OpenStore)}
+	if err := cmp.Or(format.CheckVersion(head.Format), e.depot.Attach(ctx, config.Store)); err != nil {
+		return err
+	}
+	_, err = e.depot.CheckNotRestored(ctx, meta.MainStore, math.MaxInt)
+	return errors.Join(err, e.verifyObjects(ctx, progress, damaged), e.verifyStreams(ctx, damaged), e.depot.Close())
 }
 
 func (e *Engine) verifyObjects(ctx context.Context, progress func(bytes, totalBytes int64), damaged func(error)) error {

@@ -28,6 +28,21 @@ func (d *Depot) Bind(ctx context.Context, main, wal store.Store) (walID int64, e
 	return d.bindWAL(ctx, wal)
 }
 
+// Attach is like Bind for a main store that is bound already, and writes nothing.
+func (d *Depot) Attach(ctx context.Context, main store.Store) error {
+	m, err := d.readOwnMarker(ctx, main)
+	if err != nil {
+		return err
+	}
+	if m == nil || m.Store != meta.MainStore {
+		return fmt.Errorf("%s is not this database's main store", main.URL())
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stores[meta.MainStore] = main
+	return nil
+}
+
 func (d *Depot) bindMain(ctx context.Context, s store.Store) error {
 	// The order matters when several nodes start at once: the marker is written
 	// before the row, so it is read after it.

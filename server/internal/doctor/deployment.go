@@ -16,6 +16,11 @@ import (
 // maxDamageFindings keeps a lost bucket from printing a line for every object.
 const maxDamageFindings = 100
 
+const (
+	restored       = "the database is older than the store, as after a restore"
+	restoredRemedy = `use the newest database, or stop every node and run "roomlog accept-restore"`
+)
+
 // A deployment and a marker are what the database and the main store say of each
 // other. See docs/formats.md.
 type deployment struct {
@@ -50,7 +55,7 @@ func (d *Doctor) deployment(ctx context.Context, db sqldb.DB, main store.Store) 
 	case home.storeID != mark.Store:
 		d.fail(check, "this is the deployment's WAL store, not its main one", "swap --store and --wal")
 	case mark.Watermark > home.pos:
-		d.fail(check, "the database is older than the store, as after a restore", `use the newest database, or stop every node and run "roomlog accept-restore"`)
+		d.fail(check, restored, restoredRemedy)
 	default:
 		d.ok(check, "the database and the store belong together")
 		return home
@@ -112,7 +117,9 @@ func (d *Doctor) verify(ctx context.Context, db sqldb.DB, main store.Store, prog
 	if faults > maxDamageFindings {
 		d.fail(check, fmt.Sprintf("%d more faults are not shown", faults-maxDamageFindings), "check that no lifecycle rule deletes or archives the store's objects")
 	}
-	if err != nil {
+	if errors.Is(err, engine.ErrRestored) {
+		d.fail(check, restored, restoredRemedy)
+	} else if err != nil {
 		d.fail(check, "it could not finish: "+err.Error(), "run it again, with the server's version of roomlog")
 	} else if faults == 0 {
 		d.ok(check, "every index row matches its object (%s)", humanize.IBytes(uint64(read)))

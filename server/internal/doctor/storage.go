@@ -6,9 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/roomlog/roomlog/engine/sqldb"
-	"github.com/roomlog/roomlog/engine/store"
 )
 
 // Storage names where a node keeps its data.
@@ -49,7 +46,7 @@ func (d *Doctor) Storage(ctx context.Context, s Storage) {
 	case home == nil:
 		d.fail("verify", "there is no deployment that can be verified", "mend what is reported above, or pass the server's --data, --meta and --store")
 	default:
-		d.verify(ctx, readOnlyDB{db}, readOnlyStore{main, home.storeURL}, s.Verify)
+		d.verify(ctx, db, main, s.Verify)
 	}
 }
 
@@ -78,24 +75,3 @@ func (d *Doctor) canMake(check, path string) bool {
 	d.disk(check, folder)
 	return true
 }
-
-// Opening an engine creates tables, and claims and records its stores. These
-// wrappers hold a verification to reading, whatever version this binary is.
-
-var errReadOnly = errors.New("the doctor changes nothing")
-
-type readOnlyDB struct{ sqldb.DB }
-
-func (readOnlyDB) Migrate(context.Context, string, fs.FS) error { return nil }
-func (readOnlyDB) Write(context.Context, *sqldb.Batch) error    { return errReadOnly }
-func (readOnlyDB) Lock(context.Context) (sqldb.Tx, error)       { return nil, errReadOnly }
-
-// A readOnlyStore goes by the URL that the database has, though it may be a copy.
-type readOnlyStore struct {
-	store.Store
-	url string
-}
-
-func (s readOnlyStore) URL() string                             { return s.url }
-func (readOnlyStore) Put(context.Context, string, []byte) error { return errReadOnly }
-func (readOnlyStore) Delete(context.Context, ...string) error   { return errReadOnly }
