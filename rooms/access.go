@@ -7,7 +7,6 @@ import (
 
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine"
-	"github.com/roomlog/roomlog/engine/sqldb"
 )
 
 // An access is a caller's standing in a room.
@@ -18,46 +17,22 @@ type access struct {
 	head int64
 }
 
-var selectAccess = &sqldb.Bulk{
-	SQLite: `SELECT s.id, s.head, coalesce(m.role, 0) FROM streams s
-		LEFT JOIN chat_members m ON m.stream = s.id AND m.member = $2 WHERE s.id = $1`,
-	Postgres: `SELECT i.id, (SELECT head FROM streams WHERE id = i.id),
-			coalesce((SELECT role FROM chat_members WHERE stream = i.id AND member = i.member), 0)
-		FROM unnest($1::bigint[], $2::text[]) AS i (id, member)`,
-}
-
 // access reads the caller's role in each room, with one query at most, and with
 // none if no room has members. Pass the role to require or rightsOf.
 func (s *Service) access(ctx context.Context, claims *auth.Claims, views ...*engine.View) ([]access, error) {
-	var (
-		b      sqldb.Batch
-		stored map[int64]access
-	)
-	add := b.Bulk(selectAccess, func(row sqldb.Row) error {
-		var (
-			id int64
-			a  access
-		)
-		err := row.Scan(&id, &a.head, &a.role)
-		stored[id] = a
-		return err
-	})
+	var wanted []userIn
 	for _, v := range views {
 		if !claims.Anonymous && decodeState(v.State).members > 0 {
-			add(v.ID, claims.User)
-			if stored == nil {
-				stored = map[int64]access{}
-			}
+			wanted = append(wanted, userIn{v.ID, claims.User})
 		}
 	}
-	if stored != nil {
-		if err := s.engine.DB().Read(ctx, &b); err != nil {
-			return nil, fmt.Errorf("read roles: %w", err)
-		}
+	stored, err := s.roles.read(ctx, wanted)
+	if err != nil {
+		return nil, fmt.Errorf("read roles: %w", err)
 	}
 	found := make([]access, len(views))
 	for i, v := range views {
-		found[i] = stored[v.ID]
+		found[i] = stored[userIn{v.ID, claims.User}]
 		found[i].head = max(found[i].head, v.Head)
 	}
 	return found, nil

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine"
@@ -23,47 +24,38 @@ func revokes(time int64, claims *auth.Claims) bool {
 	return time != 0 && !claims.Anonymous && (claims.IssuedAt.IsZero() || claims.IssuedAt.UnixMilli() <= time)
 }
 
-// revocations caches when the node's recent users were last revoked. Revocations
-// are numbered, so that a commit need ask only for those the cache had not seen.
+// revocations caches when users were last revoked: all of them if they fit, so that
+// a crowd of clients costs one query, and otherwise the node's recent users.
+// Revocations are numbered, so that a commit need ask only for those the cache had not seen.
 type revocations struct {
-	db sqldb.DB
+	db       sqldb.DB
+	capacity int
+	loading  singleflight.Group
 
-	mu     sync.Mutex
-	times  *simplelru.LRU[string, int64]
-	serial int64 // the cache shows every revocation up to this one
+	mu    sync.Mutex
+	times *simplelru.LRU[string, int64]
+	// complete says that a user who is not in times was never revoked, and
+	// overfull that the cache is too small to be so.
+	complete, overfull bool
+	serial             int64 // the cache shows every revocation up to this one
 	// changes tells a query that its answer may be out of date.
 	changes int64
 }
 
-func newRevocations(db sqldb.DB) *revocations {
-	times, _ := simplelru.NewLRU[string, int64](rememberedUsers, nil) // fails only for a size below one
-	return &revocations{db: db, times: times}
+func newRevocations(db sqldb.DB, capacity int) *revocations {
+	times, _ := simplelru.NewLRU[string, int64](capacity, nil) // fails only for a size below one
+	return &revocations{db: db, capacity: capacity, times: times}
 }
 
 // check refuses claims that are revoked as far as the node has followed the log,
 // and returns the serial of the last revocation that it took into account.
 func (r *revocations) check(ctx context.Context, claims *auth.Claims) (serial int64, _ error) {
-	r.mu.Lock()
-	time, known := r.times.Get(claims.User)
-	serial, changes := r.serial, r.changes
-	r.mu.Unlock()
+	time, serial, known := r.cached(claims.User)
 	if !known {
-		var b sqldb.Batch
-		b.Query("SELECT time FROM chat_revocations WHERE member = $1", sqldb.Into(&time), claims.User)
-		b.Query(selectLastRevocation, sqldb.Into(&serial))
-		if err := r.db.Read(ctx, &b); err != nil {
+		var err error
+		if time, serial, err = r.load(ctx, claims.User); err != nil {
 			return 0, fmt.Errorf("read revocations: %w", err)
 		}
-		r.mu.Lock()
-		if r.changes == changes {
-			if r.times.Len() == 0 { // otherwise the other entries may lag behind serial
-				r.serial = max(r.serial, serial)
-			}
-			if serial >= r.serial {
-				r.times.Add(claims.User, time)
-			}
-		}
-		r.mu.Unlock()
 	}
 	if revokes(time, claims) {
 		return 0, errRevoked
@@ -71,22 +63,103 @@ func (r *revocations) check(ctx context.Context, claims *auth.Claims) (serial in
 	return serial, nil
 }
 
-const selectLastRevocation = "SELECT coalesce(max(serial), 0) FROM chat_revocations"
+func (r *revocations) cached(user string) (time, serial int64, known bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	time, known = r.times.Get(user)
+	return time, r.serial, known || r.complete
+}
+
+func (r *revocations) load(ctx context.Context, user string) (time, serial int64, err error) {
+	select {
+	case loaded := <-r.loading.DoChan("", func() (any, error) { return nil, r.loadAll(context.WithoutCancel(ctx)) }):
+		err = loaded.Err
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if time, serial, known := r.cached(user); known || err != nil {
+		return time, serial, err
+	}
+	return r.loadUser(ctx, user)
+}
+
+// loadAll makes the cache complete, unless it is too small or a revocation comes meanwhile.
+func (r *revocations) loadAll(ctx context.Context) error {
+	r.mu.Lock()
+	changes, settled := r.changes, r.complete || r.overfull
+	r.mu.Unlock()
+	if settled {
+		return nil
+	}
+	var (
+		b   sqldb.Batch
+		all facts
+	)
+	b.Query("SELECT member, time, serial FROM chat_revocations LIMIT $1", all.scanRevocation, r.capacity+1)
+	if err := r.db.Read(ctx, &b); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.overfull = len(all.revoked) > r.capacity; !r.overfull && r.changes == changes {
+		r.times.Purge()
+		for user, time := range all.revoked {
+			r.times.Add(user, time)
+		}
+		r.complete, r.serial = true, max(r.serial, all.lastRevocation)
+		r.changes++
+	}
+	return nil
+}
+
+func (r *revocations) loadUser(ctx context.Context, user string) (time, serial int64, _ error) {
+	r.mu.Lock()
+	changes := r.changes
+	r.mu.Unlock()
+	var b sqldb.Batch
+	b.Query("SELECT time FROM chat_revocations WHERE member = $1", sqldb.Into(&time), user)
+	b.Query("SELECT coalesce(max(serial), 0) FROM chat_revocations", sqldb.Into(&serial))
+	if err := r.db.Read(ctx, &b); err != nil {
+		return 0, 0, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.changes == changes && !r.complete {
+		if r.times.Len() == 0 { // otherwise the other entries may lag behind serial
+			r.serial = max(r.serial, serial)
+		}
+		if serial >= r.serial {
+			r.times.Add(user, time)
+		}
+	}
+	return time, serial, nil
+}
 
 func (r *revocations) observe(commit engine.Commit) {
 	if commit.Missed {
 		r.mu.Lock()
 		r.times.Purge()
+		r.complete = false
 		r.changes++
 		r.mu.Unlock()
 	}
 	for n := range notesOf(commit) {
 		if n.Kind == noteRevoked {
-			r.mu.Lock()
-			r.times.Remove(n.User)
-			r.serial = max(r.serial, n.Serial)
-			r.changes++
-			r.mu.Unlock()
+			r.add(n)
 		}
 	}
+}
+
+func (r *revocations) add(n note) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.complete {
+		earlier, _ := r.times.Peek(n.User) // which is later, if its node's clock was ahead
+		r.overfull = r.times.Add(n.User, max(earlier, n.Time))
+		r.complete = !r.overfull
+	} else {
+		r.times.Remove(n.User)
+	}
+	r.serial = max(r.serial, n.Serial)
+	r.changes++
 }

@@ -117,16 +117,18 @@ func (f *facts) Load(b *sqldb.Batch, turns []*engine.Turn) {
 
 func (f *facts) loadRevocations(b *sqldb.Batch, seen int64) {
 	f.lastRevocation = seen
-	b.Query("SELECT member, time, serial FROM chat_revocations WHERE serial > $1", func(row sqldb.Row) error {
-		var (
-			user         string
-			time, serial int64
-		)
-		err := row.Scan(&user, &time, &serial)
-		put(&f.revoked, user, time)
-		f.lastRevocation = max(f.lastRevocation, serial)
-		return err
-	}, seen)
+	b.Query("SELECT member, time, serial FROM chat_revocations WHERE serial > $1", f.scanRevocation, seen)
+}
+
+func (f *facts) scanRevocation(row sqldb.Row) error {
+	var (
+		user         string
+		time, serial int64
+	)
+	err := row.Scan(&user, &time, &serial)
+	put(&f.revoked, user, time)
+	f.lastRevocation = max(f.lastRevocation, serial)
+	return err
 }
 
 func (f *facts) loadTarget(b *sqldb.Batch, stream int64, e *event) {

@@ -57,6 +57,7 @@ type Service struct {
 
 	rates        *writeRates
 	revocations  *revocations
+	roles        *accessReader
 	authors      *knownAuthors
 	lastMessages lastMessages
 	erasing      *semaphore.Weighted
@@ -90,7 +91,8 @@ func New(ctx context.Context, e *engine.Engine, config Config) (*Service, error)
 		limits:       limits,
 		logger:       cmp.Or(config.Logger, slog.Default()),
 		rates:        newWriteRates(limits),
-		revocations:  newRevocations(e.DB()),
+		revocations:  newRevocations(e.DB(), rememberedUsers),
+		roles:        &accessReader{db: e.DB()},
 		authors:      newKnownAuthors(),
 		lastMessages: newLastMessages(),
 		erasing:      semaphore.NewWeighted(concurrentErasures),
