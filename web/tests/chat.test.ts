@@ -16,8 +16,12 @@ test.each(["WebSocket", "SSE"])(
     await ada.sees(`Live over ${transport}`);
     await ada.sees("Online — 2");
 
-    await ada.composer.fill("hel");
-    await grace.sees("ada is typing…");
+    // A signal is never replayed, so she types on until the other tab has subscribed.
+    const typingShows = async () => {
+      await ada.composer.press("h");
+      return grace.page.getByText("ada is typing…").isVisible();
+    };
+    await expect.poll(typingShows, { interval: 200 }).toBe(true);
     await ada.say("helo");
     await grace.has(["helo"]);
     await grace.say("hi");

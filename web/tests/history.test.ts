@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { numbered, siteForEachTest } from "./site";
+import { GENERAL, numbered, siteForEachTest } from "./site";
 import type { Visitor } from "./visitor";
 
 const site = siteForEachTest("--demo");
@@ -84,8 +84,14 @@ test("a channel of 100,000 messages scrolls without jumping, links to one, and r
 
   await site.publish("grace", numbered("burst", 700));
   await inView(ada, "burst 700");
+  await ada.toggleConnection();
+  for (let sent = 0; sent < 6000; sent += 1000) await site.publish("grace", numbered("away", 1000, sent + 1));
+  await ada.toggleConnection();
+  await ada.sees("Skipped ahead from offset");
+  await inView(ada, "away 6000");
   await ada.link("random").click();
   await ada.sees("Welcome to #random");
+  await ada.link("general").waitFor();
   await site.publish("grace", numbered("unread", 300));
   await ada.link("general, 300 unread").click();
   await ada.button("Jump to the first new message").click();
@@ -94,4 +100,27 @@ test("a channel of 100,000 messages scrolls without jumping, links to one, and r
     .locator(".row", { hasText: "New messages" })
     .getByText("unread 1", { exact: true })
     .waitFor();
+});
+
+test("a long run of deleted messages, or a page that fails, leaves a way on", async () => {
+  const ada = await site.signIn("ada");
+  await ada.link("random").click();
+  await site.publish("grace", ["before the spam"]);
+  const spam = await site.publish("mallory", numbered("spam", 550));
+  const deletions = spam.map(({ offset }) => ({ type: "delete", room: GENERAL, target: offset }));
+  await site.call("POST", "/v1/commands", deletions);
+  await site.publish("grace", ["after the spam"]);
+
+  await ada.link("general, 2 unread").click();
+  await expect.poll(() => site.proxy.requests.filter((line) => line.includes("before=")).length).toBe(4);
+  await ada.button("Load older messages").waitFor();
+  await ada.has(["after the spam"]);
+
+  site.expectNetworkErrors = true;
+  site.proxy.badGateway = "before";
+  await ada.button("Load older messages").click();
+  await ada.list.getByRole("alert").waitFor();
+  site.proxy.badGateway = false;
+  await ada.button("Load older messages").click();
+  await ada.has(["before the spam"]);
 });
