@@ -27,7 +27,7 @@ type Config struct {
 	OpenStore func(ctx context.Context, url string) (store.Store, error)
 
 	// PutsPerSecond is the long-run budget for WAL objects that are not full. The
-	// default is 4 for an S3 Store, 50 for an S3 WAL of its own, and otherwise no
+	// default is 4.2 for an S3 Store, 50 for an S3 WAL of its own, and otherwise no
 	// limit, which a negative number also asks for.
 	PutsPerSecond float64
 
@@ -95,7 +95,7 @@ func (c *Config) defaultPutsPerSecond() float64 {
 	case c.InlineWAL || !c.remoteWAL():
 		return -1
 	case c.WAL == nil || c.WAL.URL() == c.Store.URL():
-		return 4 // $52 a month on S3 Standard
+		return 4.2 // $54 a month on S3 Standard, and a median ack under 250 ms
 	default:
 		return 50 // an ack within 25 ms on S3 Express
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 type engineFlags struct {
-	PutBudget       *float64  `placeholder:"N" help:"WAL objects a second that a node writes, unless they are full. More gives faster acks and a larger bill; 0 is no limit (default: 4 in the main bucket, 50 in a second one, otherwise no limit)."`
+	PutBudget       *float64  `placeholder:"N" help:"WAL objects a second that a node writes, unless they are full. More gives faster acks and a larger bill; 0 is no limit (default: 4.2 in the main bucket, 50 in a second one, otherwise no limit)."`
 	WriteQueue      size      `default:"256MiB" help:"Memory for writes that wait to be stored."`
 	TailCache       size      `default:"64MiB" help:"Memory for recent WAL objects."`
 	BlockCache      size      `default:"128MiB" help:"Memory for blocks of older history."`

@@ -4,10 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/roomlog/roomlog/server"
 )
+
+// gcPercent is half of Go's default. Most of a node's heap is caches, which hold no
+// pointers and so cost the collector little, and would otherwise count twice.
+const gcPercent = 50
 
 type serveCommand struct {
 	Listen  listenFlags  `embed:"" group:"Network"`
@@ -42,6 +48,9 @@ func (c *serveCommand) Run(ctx context.Context, console *console) (err error) {
 		return errors.New("--demo signs tokens of its own: pass --jwt-secret too")
 	}
 
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	gate := newGate()
 	listener, err := c.Listen.listen(ctx, gate, log)
 	if err != nil {
