@@ -138,11 +138,15 @@ func (op restoringStream) decide(r *rules, t *engine.Turn) error {
 	return nil
 }
 
+func errWrittenMeanwhile(t *engine.Turn) error {
+	return fmt.Errorf("stream %q has been written to meanwhile: stop every node", t.Write.Stream)
+}
+
 type restoringChunk int64
 
 func (number restoringChunk) decide(_ *rules, t *engine.Turn) error {
 	if !t.Stream.Exists() || t.Stream.Info().Head+1 != int64(number) {
-		return fmt.Errorf("stream %q has been written to meanwhile: stop every node", t.Write.Stream)
+		return errWrittenMeanwhile(t)
 	}
 	_, err := t.Append()
 	return err
@@ -151,6 +155,9 @@ func (number restoringChunk) decide(_ *rules, t *engine.Turn) error {
 type restoringProducer struct{ Producer }
 
 func (op restoringProducer) decide(r *rules, t *engine.Turn) error {
+	if !t.Stream.Exists() {
+		return errWrittenMeanwhile(t)
+	}
 	key := producerKey{t.Stream.Info().ID, op.ID}
 	r.producers[key], r.advanced[key] = op.after(), true
 	return nil

@@ -61,7 +61,7 @@ func Open(ctx context.Context, config engine.Config) (*Session, error) {
 	}
 	s := &Session{engine: e, db: config.DB, spaces: map[string]*engine.Space{}}
 	s.room = semaphore.NewWeighted(costInFlight)
-	if err = s.holdLease(ctx, !s.db.Shared()); err == nil {
+	if err = s.holdLease(ctx, false); err == nil {
 		s.start, err = meta.ReadHead(ctx, s.db)
 	}
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/engine/transfer"
@@ -55,7 +56,7 @@ func openExport(input io.Reader) (*exportFile, error) {
 
 // isEpoch admits only what can stand in a header and a URL as it is.
 func isEpoch(text string) bool {
-	return text != "" && len(text) <= 64 && len(bytes.Trim([]byte(text), "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")) == 0
+	return text != "" && len(text) <= 64 && strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == ""
 }
 
 func (f *exportFile) badLine(cause error) error { return fmt.Errorf("line %d: %w", f.number, cause) }
@@ -79,7 +80,7 @@ func (f *exportFile) next() (line []byte, lineType string, err error) {
 	}
 	var typed struct{ Type string }
 	err = json.Unmarshal(line, &typed)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset == int64(len(line)) && line[0] == '{' {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && strings.Contains(syntax.Error(), "unexpected end") && line[0] == '{' {
 		return nil, "", f.badLine(fmt.Errorf("it is cut short, or its JSON goes on in the next line (%w)", err))
 	} else if ok {
 		return nil, "", f.badLine(fmt.Errorf("it is not valid JSON (%w, at byte %d)", err, syntax.Offset))

@@ -289,6 +289,7 @@ func TestImportNamesABadLineAndStoresNothing(t *testing.T) {
 		{`"type":"role"`, `"type":"rôle"`, `line 3: no line has the type "rôle"`},
 		{`привет`, "\xe9", "line 4 is not valid UTF-8"},
 		{`"offset":4,`, `"offset":4,,`, "line 4: it is not valid JSON"},
+		{`"lines":6}`, `"lines":6,}`, "line 8: it is not valid JSON"},
 		{`"offset":5`, `"offset":6`, "line 5: offset is 6, but the next one"},
 		{`"ts":2000`, `"ts":999`, "line 5: ts is 999"},
 		{`"ts":2000`, `"ts":"2000"`, "line 5: ts must be a whole number"},
