@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"flag"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/roomlog/roomlog/engine/sqldb"
+)
+
+var newArchive = flag.String("compat.write", "", "write testdata/compat/NAME.zip with this version, unless it exists")
+
+// An archive holds a data folder, its export, and what its node answered.
+const (
+	archiveFolder = "testdata/compat"
+	answersFile   = "answers.json"
+	exportFile    = "export.jsonl"
+)
+
+// startTimeless keeps the date from mattering: no id is forgotten, and nothing is
+// compacted, erased or collected until the test asks.
+func (n *node) startTimeless(flags ...string) {
+	n.t.Helper()
+	n.start(append([]string{"--dedup-window", "36500d", "--compact-after", "36500d", "--erasure-deadline", "36500d", "--gc-grace", "0s"}, flags...)...)
+}
+
+func eachArchive(t *testing.T, test func(t *testing.T, files fs.FS, recorded []exchange)) {
+	paths, err := filepath.Glob(filepath.Join(archiveFolder, "*.zip"))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("found no archive (%v)", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			archive, err := zip.OpenReader(path)
+			check(t, err)
+			defer archive.Close()
+			answers, err := fs.ReadFile(archive, answersFile)
+			check(t, err)
+			var recorded []exchange
+			if check(t, json.Unmarshal(answers, &recorded)); len(recorded) == 0 {
+				t.Fatal("the archive records no answer")
+			}
+			test(t, archive, recorded)
+		})
+	}
+}
+
+func TestEarlierDataFoldersOpenWhole(t *testing.T) {
+	eachArchive(t, func(t *testing.T, files fs.FS, recorded []exchange) {
+		n := newNode(t)
+		check(t, os.CopyFS(n.folder, files))
+		n.startTimeless()
+		n.wantAnswers("as it was written", recorded)
+		n.compact()
+		n.stop()
+		n.startTimeless()
+		n.wantAnswers("after compaction", recorded)
+		var room struct{ Head int64 }
+		n.call(http.MethodGet, "/v1/rooms/general", "", &room)
+		if got := n.publish("general", "from a later version", "hello"); got != (receipt{Offset: room.Head + 1}) {
+			t.Errorf("a new write gets %+v", got)
+		}
+	})
+}
+
+func TestEarlierExportsImportWhole(t *testing.T) {
+	eachArchive(t, func(t *testing.T, files fs.FS, recorded []exchange) {
+		export, err := fs.ReadFile(files, exportFile)
+		check(t, err)
+		n := newNode(t)
+		n.importFile(string(export), "--keep-epoch").succeed()
+		n.startTimeless()
+		n.wantAnswers("after the import", recorded)
+	})
+}
+
+func TestWriteCompatArchive(t *testing.T) {
+	if *newArchive == "" {
+		t.Skip("only with -compat.write NAME")
+	}
+	path := filepath.Join(archiveFolder, *newArchive+".zip")
+	if _, err := os.Stat(path); err == nil {
+		t.Fatalf("%s exists, and stands for data that users have: give this version a name of its own", path)
+	}
+
+	n := newNode(t)
+	n.startTimeless()
+	s := fillSample(n, 1, 5)
+	n.stop()
+	n.startTimeless("--wal", "store")
+	s.chat(2)
+	n.stop()
+	n.startTimeless("--wal", "sql")
+	s.chat(2)
+	recorded := s.record(n)
+	n.stop()
+
+	answers, err := json.Marshal(recorded)
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(n.folder, answersFile), answers, 0o600))
+	n.offline(nil, "export", exportFile).succeed()
+	wantEveryKindOfStorage(t, filepath.Join(n.folder, "data", "meta.db"))
+
+	var archive bytes.Buffer
+	writer, folder := zip.NewWriter(&archive), os.DirFS(n.folder)
+	check(t, fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.HasSuffix(name, "lock") {
+			return err
+		}
+		content, err := fs.ReadFile(folder, name)
+		check(t, err)
+		file, err := writer.Create(name)
+		check(t, err)
+		_, err = file.Write(content)
+		return err
+	}))
+	check(t, writer.Close())
+	check(t, os.MkdirAll(archiveFolder, 0o755))
+	check(t, os.WriteFile(path, archive.Bytes(), 0o644))
+}
+
+func wantEveryKindOfStorage(t *testing.T, path string) {
+	t.Helper()
+	db, err := sqldb.Open(t.Context(), "sqlite:"+path)
+	check(t, err)
+	defer db.Close()
+	for what, rows := range map[string]string{
+		"inline WAL object":       "objects WHERE kind = 0 AND refs > 0 AND id IN (SELECT id FROM inline_objects)",
+		"WAL object in the store": "objects WHERE kind = 0 AND refs > 0 AND id NOT IN (SELECT id FROM inline_objects)",
+		"segment":                 "objects WHERE kind <> 0 AND refs > 0",
+		"erasure under way":       "erasures WHERE first > 0",
+		"reaction":                "chat_tallies",
+		"producer":                "raw_producers",
+	} {
+		var (
+			b     sqldb.Batch
+			found bool
+		)
+		b.Query("SELECT EXISTS (SELECT 1 FROM "+rows+")", sqldb.Into(&found))
+		if check(t, db.Read(t.Context(), &b)); !found {
+			t.Fatalf("the folder has no %s", what)
+		}
+	}
+}
