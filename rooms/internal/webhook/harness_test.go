@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -274,13 +275,17 @@ func (n *node) publishTo(rooms []string, texts ...string) {
 	for _, text := range texts {
 		records = append(records, engine.NewRecord{Payload: []byte(text)})
 	}
-	results := make(chan error, len(rooms))
-	for _, room := range rooms {
-		err := n.space.Submit(n.Context(), &engine.Write{Stream: room, Records: records}, func(_ []engine.Result, err error) { results <- err })
-		must(0, err)(n)
-	}
-	for range rooms {
-		must(0, <-results)(n)
+	// Thousands of rooms in one commit can outlast its deadline on a loaded machine.
+	const roomsPerCommit = 200
+	results := make(chan error, roomsPerCommit)
+	for some := range slices.Chunk(rooms, roomsPerCommit) {
+		for _, room := range some {
+			err := n.space.Submit(n.Context(), &engine.Write{Stream: room, Records: records}, func(_ []engine.Result, err error) { results <- err })
+			must(0, err)(n)
+		}
+		for range some {
+			must(0, <-results)(n)
+		}
 	}
 }
 
