@@ -63,8 +63,10 @@ func (r Roomlog) DeleteRooms(ctx context.Context, w Workload) error {
 		}
 		message, _ := json.Marshal(commands)
 		err = socket.Write(message)
-		for waiting, count := len(commands), 0; waiting > 0 && err == nil; waiting -= count {
+		for waiting := len(commands); waiting > 0 && err == nil; {
+			var count int
 			count, err = socket.Count(acked)
+			waiting -= count
 		}
 	}
 	return err
