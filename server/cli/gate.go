@@ -28,7 +28,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case <-g.opened:
 	default:
 		if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" || !g.opensSoon() {
-			answerStarting(w, r)
+			answerUnavailable(w, r, "the server is starting")
 			return
 		}
 	}
@@ -44,7 +44,8 @@ func (g *gate) opensSoon() bool {
 	}
 }
 
-func answerStarting(w http.ResponseWriter, r *http.Request) {
+// answerUnavailable answers for a service that can't be asked. The cause must need no escaping in JSON.
+func answerUnavailable(w http.ResponseWriter, r *http.Request, cause string) {
 	// These answers hold nothing private, and a page that can't read them can't know to retry.
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	w.Header().Set("Cache-Control", "no-store")
@@ -59,6 +60,6 @@ func answerStarting(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Retry-After", "1")
 		w.WriteHeader(http.StatusServiceUnavailable)
-		_, _ = io.WriteString(w, `{"error":{"code":"unavailable","message":"the server is starting","retry_after_ms":1000}}`+"\n")
+		_, _ = io.WriteString(w, `{"error":{"code":"unavailable","message":"`+cause+`","retry_after_ms":1000}}`+"\n")
 	}
 }

@@ -30,8 +30,9 @@ type listener struct {
 }
 
 func (f listenFlags) listen(ctx context.Context, handler http.Handler, log *slog.Logger) (*listener, error) {
+	door := newDoorkeeper(handler, log)
 	server := &http.Server{
-		Handler: handler,
+		Handler: door, ConnContext: door.admit,
 		// Bodies and streams get their deadlines from the handler, one read or write at a time.
 		ReadHeaderTimeout: 10 * time.Second,
 		// Longer than load balancers keep an idle connection, so that they close it first.
