@@ -21,7 +21,7 @@ func (s *Server) readiness(r *request) error {
 // ready asks neither the database nor the store, so probes cost nothing.
 func (s *Server) ready() error {
 	s.mu.RLock()
-	stopping := s.stopping
+	stopping := s.stopping || s.draining
 	s.mu.RUnlock()
 	if stopping {
 		return errStopping

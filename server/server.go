@@ -85,6 +85,7 @@ type Server struct {
 	sockets  socket.Config
 
 	mu       sync.RWMutex
+	draining bool
 	stopping bool
 	writes   sync.WaitGroup // requests that have writes in flight
 }
@@ -145,6 +146,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.Set(epochHeader, s.engine.Epoch())
 	h.Set("X-Content-Type-Options", "nosniff")
 	s.handler.ServeHTTP(w, r)
+}
+
+// Drain fails /readyz and changes nothing else, so that a load balancer can turn
+// away before [Server.Shutdown] refuses anything.
+func (s *Server) Drain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.draining = true
 }
 
 // Shutdown fails /readyz, refuses new writes and connections, answers the writes

@@ -20,6 +20,8 @@ type listenFlags struct {
 	Listen  string `default:"127.0.0.1:8080" help:"The address to serve on. :8080 is every interface, and port 0 is any free port."`
 	TLSCert string `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
 	TLSKey  string `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's PEM private key."`
+
+	DrainDelay duration `default:"0" help:"After SIGTERM, fail /readyz but go on serving for this long, so that a load balancer turns away first."`
 }
 
 // A listener serves HTTP/1 and HTTP/2 on one port.

@@ -28,6 +28,8 @@ type node struct {
 	log      *slog.Logger
 	out      io.Writer
 	greeting string // empty once it is printed
+	// drainDelay is the time from a signal to the stop.
+	drainDelay time.Duration
 	// demoSecret signs the demo's tokens. It is nil unless there is a demo.
 	demoSecret []byte
 }
@@ -54,6 +56,8 @@ func (n *node) run(ctx context.Context, engineConfig engine.Config, serverConfig
 
 	select {
 	case <-ctx.Done():
+		service.Drain()
+		time.Sleep(n.drainDelay)
 	case <-streams.Done():
 		err = streams.Err()
 	case err = <-served:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/roomlog/roomlog/server"
 )
@@ -85,6 +86,7 @@ func (c *serveCommand) Run(ctx context.Context, console *console) (err error) {
 	engineConfig.Logger = log
 
 	n := &node{listener: listener, gate: gate, log: log, out: console.out, greeting: c.greeting(listener.url) + metricsGreeting}
+	n.drainDelay = time.Duration(c.Listen.DrainDelay)
 	if c.Service.Demo {
 		n.demoSecret = authConfig.Secrets[0]
 	}
