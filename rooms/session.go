@@ -47,9 +47,7 @@ type Session struct {
 	hub       *hub
 	config    *SessionConfig
 	transport Transport
-	// chatter paces the commands that no other limit covers.
-	chatter *rate.Limiter
-	account *account // guarded by the hub's mutex
+	account   *account // guarded by the hub's mutex
 	// gathered is what the writer has put in its buffer. It belongs to the writer.
 	gathered Delivery
 
@@ -59,6 +57,8 @@ type Session struct {
 	claims *auth.Claims // nil until authenticated
 	// turnedAway is why the session was refused the anonymous claims, if it was.
 	turnedAway error
+	// chatter paces the commands that no other limit covers. It is the account's, once there is one.
+	chatter *rate.Limiter
 
 	input      [][]byte
 	inputBytes int
@@ -133,13 +133,14 @@ func (s *Session) signIn(claims *auth.Claims, accepted func()) error {
 		}
 		return err
 	}
+	chatter := s.hub.accountOf(s).chatter
 
 	s.mu.Lock()
 	if s.ending != 0 {
 		s.mu.Unlock()
 		return errEnded
 	}
-	s.claims = claims
+	s.claims, s.chatter = claims, chatter
 	s.setDeadline(claims.ExpiresAt)
 	accepted()
 	for _, sub := range s.subscriptions {

@@ -14,7 +14,7 @@ const (
 	maxWrites      = 16384
 	maxWriteBytes  = 16 << 20
 
-	// Refused writes and all other commands are slowed down to this rate.
+	// A user's refused writes and all their other commands are slowed down to this rate.
 	chatterPerSecond = 5000
 	chatterBurst     = 25000
 
@@ -116,8 +116,29 @@ func (s *Session) awaitSpace() (_ *auth.Claims, open bool) {
 
 // pace keeps a flood of cheap commands from taking a whole core.
 func (s *Session) pace(commands int) {
-	if claims := s.currentClaims(); claims == nil || !claims.Admin {
-		time.Sleep(s.chatter.ReserveN(time.Now(), min(commands, chatterBurst)).Delay())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ending != 0 || s.claims != nil && s.claims.Admin {
+		return
+	}
+	turn := s.chatter.ReserveN(time.Now(), min(commands, chatterBurst))
+	delay := turn.Delay()
+	if delay == 0 {
+		return
+	}
+	// Behind the user's other sessions the wait can be long, so it must not outlast this one.
+	due := false
+	defer time.AfterFunc(delay, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		due = true
+		s.space.Broadcast()
+	}).Stop()
+	for !due && s.ending == 0 {
+		s.space.Wait()
+	}
+	if !due {
+		turn.Cancel()
 	}
 }
 

@@ -52,6 +52,7 @@ type account struct {
 	user       string
 	sessions   []*Session
 	subscribes *rate.Limiter
+	chatter    *rate.Limiter
 }
 
 func newHub(s *Service, maxAnonymous int) *hub {
@@ -138,7 +139,11 @@ func (h *hub) enrol(s *Session, claims *auth.Claims) error {
 	case claims.Anonymous && len(h.anonymous) >= h.maxAnonymous:
 		return errTooMany("this node already has %d connections with no token, which is the limit", h.maxAnonymous)
 	case a == nil || claims.Anonymous:
-		a = &account{user: claims.User, subscribes: rate.NewLimiter(subscribesPerSecond, subscribeBursts*limits.MaxSubscriptions)}
+		a = &account{
+			user:       claims.User,
+			subscribes: rate.NewLimiter(subscribesPerSecond, subscribeBursts*limits.MaxSubscriptions),
+			chatter:    rate.NewLimiter(chatterPerSecond, chatterBurst),
+		}
 	case a == s.account:
 		return nil
 	case len(a.sessions) >= limits.MaxConnections && !claims.Admin:
