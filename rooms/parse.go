@@ -70,6 +70,8 @@ func (l *Limits) syntaxError(body []byte) error {
 	switch {
 	case !ok || len(bytes.TrimSpace(body)) == 0:
 		return errorf(CodeBadRequest, "the request is empty: send JSON")
+	case bytes.IndexByte(body[:min(len(body), 4)], 0) >= 0: // after any byte-order mark, half of JSON's first character
+		return errorf(CodeBadRequest, "the request is UTF-16 or binary: send JSON in UTF-8")
 	case strings.Contains(syntax.Error(), "exceeded max depth"):
 		return errorf(CodeTooLarge, "the request is nested over %d levels deep", l.MaxDataDepth)
 	default:

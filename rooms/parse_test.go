@@ -42,6 +42,8 @@ func TestParseRefusesABadBody(t *testing.T) {
 	for name, c := range map[string]struct{ body, code, words string }{
 		"empty":             {" \n", CodeBadRequest, "empty"},
 		"cut short":         {`{"data":`, CodeBadRequest, "not valid JSON"},
+		"UTF-16LE":          {"\xff\xfe{\x00}\x00", CodeBadRequest, "UTF-16"},
+		"UTF-16BE, no mark": {"\x00{\x00}", CodeBadRequest, "UTF-16"},
 		"two values":        {`{} {}`, CodeBadRequest, "at byte 4"},
 		"too long":          {strings.Repeat(" ", 1<<20) + "{}", CodeTooLarge, "1048576"},
 		"absurdly deep":     {nested(20000), CodeTooLarge, "nested"},
