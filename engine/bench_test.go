@@ -34,7 +34,7 @@ func newChatter(streams int) *chatter {
 func (c *chatter) send(b *testing.B, n *node, count, inFlight int) {
 	window := make(chan struct{}, inFlight)
 	done := func(_ []engine.Result, err error) {
-		if err != nil {
+		if err != nil && !b.Failed() {
 			b.Error(err)
 		}
 		<-window
