@@ -2,7 +2,6 @@ package demo
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -114,7 +113,7 @@ func TestDirectMessagesHaveNoThirdReader(t *testing.T) {
 				continue
 			}
 			s.wantAccess(refused, token, room)
-			membership := roomPath(room) + "/members/" + url.PathEscape(prefix+name)
+			membership := memberPath(room, name)
 			s.want(refused, token, http.MethodPut, membership, object{"role": member})
 			s.want(refused, tokens[pair[0]], http.MethodPut, membership, object{"role": member})
 		}

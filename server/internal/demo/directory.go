@@ -27,6 +27,15 @@ type community struct {
 	channels  []string
 }
 
+// rooms lists its channels, and then its roster.
+func (c community) rooms() []string {
+	var rooms []string
+	for _, channel := range c.channels {
+		rooms = append(rooms, channelRoom(c.id, channel))
+	}
+	return append(rooms, rosterRoom(c.id))
+}
+
 // directory reads every community, by id. The limits keep it to a few pages.
 func (b *backend) directory(ctx context.Context) (map[string]community, error) {
 	communities := map[string]community{}
@@ -58,20 +67,21 @@ func (b *backend) directory(ctx context.Context) (map[string]community, error) {
 	}
 }
 
-// find reads a community and the roles of its people, the banned included.
-func (b *backend) find(ctx context.Context, id string) (community, map[string]role, error) {
+// find reads the community that a request names, and the caller's role in it.
+func (b *backend) find(ctx context.Context, req request) (community, role, error) {
 	communities, err := b.directory(ctx)
 	if err != nil {
-		return community{}, nil, err
+		return community{}, none, err
 	}
-	found, ok := communities[id]
+	found, ok := communities[req.server]
 	if !ok {
-		return community{}, nil, refuse(notFound, "there is no such server")
+		return community{}, none, refuse(notFound, "there is no such server")
 	}
-	roles, err := b.roster(ctx, id)
-	return found, roles, err
+	held, err := b.roleIn(ctx, rosterRoom(found.id), req.user)
+	return found, held, err
 }
 
+// roster reads the roles of a community's people, the banned included.
 func (b *backend) roster(ctx context.Context, id string) (map[string]role, error) {
 	roles := map[string]role{}
 	for query := (url.Values{}); ; {
@@ -88,7 +98,7 @@ func (b *backend) roster(ctx context.Context, id string) (map[string]role, error
 		for _, member := range page.Members {
 			roles[member.User] = member.Role
 		}
-		// An owner can add any names through the API, but no more than this many can be people.
+		// A moderator can add any names through the API, but no more than this many can be people.
 		if page.Next == "" || len(roles) > b.limits.users {
 			return roles, nil
 		}

@@ -13,13 +13,13 @@ func (b *backend) openDirect(ctx context.Context, req request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	users, err := b.roster(ctx, lobby)
+	known, err := b.roleIn(ctx, rosterRoom(lobby), peer)
 	switch {
 	case err != nil:
 		return nil, err
 	case peer == req.user:
 		return nil, refuse(badRequest, "a direct message needs someone else")
-	case users[peer] == none:
+	case known == none:
 		return nil, refuse(notFound, "nobody has signed in under that name")
 	}
 
@@ -31,7 +31,12 @@ func (b *backend) openDirect(ctx context.Context, req request) (object, error) {
 	if others >= b.limits.directsPerUser {
 		return nil, refuse(conflict, "one person can start at most %d conversations", b.limits.directsPerUser)
 	}
-	return object{"room": room}, b.api.write(ctx, member.give(room, req.user), member.give(room, peer))
+	for _, user := range []string{req.user, peer} {
+		if err := b.assignUnlessBanned(ctx, []string{room}, user, member); err != nil {
+			return nil, err
+		}
+	}
+	return object{"room": room}, nil
 }
 
 // countDirects counts the user's direct rooms, or gives 0 if they are already in the one that they ask for.

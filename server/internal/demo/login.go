@@ -27,16 +27,14 @@ func (b *backend) login(ctx context.Context, req request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	users, err := b.roster(ctx, lobby)
+	held, err := b.roleIn(ctx, rosterRoom(lobby), user)
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case users[user] == banned:
+	if held == banned {
 		return nil, refuse(forbidden, "that name is banned from this demo")
-	case users[user] == none && len(users) >= b.limits.users:
-		return nil, refuse(conflict, "this demo is full: it has %d users", b.limits.users)
-	case users[user] == none:
+	}
+	if held == none {
 		if err := b.register(ctx, user); err != nil {
 			return nil, err
 		}
@@ -52,6 +50,13 @@ func (b *backend) login(ctx context.Context, req request) (object, error) {
 }
 
 func (b *backend) register(ctx context.Context, user string) error {
+	users, err := b.roster(ctx, lobby)
+	if err != nil {
+		return err
+	}
+	if len(users) >= b.limits.users {
+		return refuse(conflict, "this demo is full: it has %d users", b.limits.users)
+	}
 	communities, err := b.directory(ctx)
 	if err != nil {
 		return err

@@ -2,6 +2,8 @@ package demo
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 	"slices"
 )
 
@@ -26,49 +28,80 @@ func (r role) give(room, user string) object {
 	return object{"type": "set_member", "room": room, "member": user, "role": r}
 }
 
-// assign sets a role in all of a community's rooms. The roster is last, so a change that it shows is complete.
-func (b *backend) assign(ctx context.Context, c community, user string, to role) error {
-	var commands []object
-	for _, channel := range c.channels {
-		commands = append(commands, to.give(channelRoom(c.id, channel), user))
+// roleIn reads one role. A roster can be cut short, so it decides nobody's rights.
+func (b *backend) roleIn(ctx context.Context, room, user string) (role, error) {
+	var answer struct{ Role role }
+	err := b.api.call(ctx, user, http.MethodGet, "/v1/rooms/"+url.PathEscape(room), nil, &answer)
+	return answer.Role, err
+}
+
+// highestRole looks in all of a community's rooms, since a user can leave the roster and stay in the channels.
+func (b *backend) highestRole(ctx context.Context, c community, user string) (role, error) {
+	highest := none
+	for _, room := range c.rooms() {
+		held, err := b.roleIn(ctx, room, user)
+		if err != nil {
+			return none, err
+		}
+		if highest == none || held.rank() > highest.rank() {
+			highest = held
+		}
 	}
-	if err := b.api.write(ctx, commands...); err != nil {
+	return highest, nil
+}
+
+// assign sets a role in rooms. The last waits for the others, so a change that it shows is complete.
+func (b *backend) assign(ctx context.Context, rooms []string, user string, to role) error {
+	var commands []object
+	for _, room := range rooms {
+		commands = append(commands, to.give(room, user))
+	}
+	last := max(len(commands)-1, 0)
+	if err := b.api.write(ctx, commands[:last]...); err != nil {
 		return err
 	}
-	return b.api.write(ctx, to.give(rosterRoom(c.id), user))
+	return b.api.write(ctx, commands[last:]...)
+}
+
+// assignUnlessBanned is for changes that no moderator asked for, which must not lift a ban in any one room.
+func (b *backend) assignUnlessBanned(ctx context.Context, rooms []string, user string, to role) error {
+	var allowed []string
+	for _, room := range rooms {
+		held, err := b.roleIn(ctx, room, user)
+		if err != nil {
+			return err
+		}
+		if held != banned {
+			allowed = append(allowed, room)
+		}
+	}
+	return b.assign(ctx, allowed, user, to)
 }
 
 func (b *backend) join(ctx context.Context, req request) (object, error) {
-	c, roles, err := b.find(ctx, req.server)
-	if err != nil {
-		return nil, err
-	}
-	current := roles[req.user]
+	c, current, err := b.find(ctx, req)
 	switch {
+	case err != nil:
+		return nil, err
 	case current == banned:
 		return nil, refuse(forbidden, "you are banned from this server")
-	case len(roles) > b.limits.users:
-		// The roster was cut short, and could hide a ban.
-		return nil, refuse(conflict, "this server is full")
 	case current == none:
 		current = member
 	}
-	return object{}, b.assign(ctx, c, req.user, current)
+	return object{}, b.assignUnlessBanned(ctx, c.rooms(), req.user, current)
 }
 
 func (b *backend) leave(ctx context.Context, req request) (object, error) {
-	c, roles, err := b.find(ctx, req.server)
+	c, current, err := b.find(ctx, req)
 	switch {
 	case err != nil:
 		return nil, err
 	case c.id == lobby:
 		return nil, refuse(forbidden, "everyone stays in this server")
-	case roles[req.user] == owner:
+	case current == owner:
 		return nil, refuse(forbidden, "an owner can't leave their server")
-	case roles[req.user] == banned || roles[req.user] == none:
-		return object{}, nil
 	}
-	return object{}, b.assign(ctx, c, req.user, none)
+	return object{}, b.assignUnlessBanned(ctx, c.rooms(), req.user, none)
 }
 
 // setRole promotes, demotes and bans. No role is a kick, or lifts a ban.
@@ -80,17 +113,21 @@ func (b *backend) setRole(ctx context.Context, req request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, roles, err := b.find(ctx, req.server)
+	c, own, err := b.find(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	switch power := roles[req.user].rank(); {
-	case power < moderator.rank():
+	if own.rank() < moderator.rank() {
 		return nil, refuse(forbidden, "only a moderator can do that")
-	case roles[subject] == none:
+	}
+	held, err := b.highestRole(ctx, c, subject)
+	switch {
+	case err != nil:
+		return nil, err
+	case held == none && req.Role != banned: // or leaving in time would escape a ban
 		return nil, refuse(notFound, "nobody in this server has that name")
-	case roles[subject].rank() >= power || req.Role.rank() >= power:
+	case held.rank() >= own.rank() || req.Role.rank() >= own.rank():
 		return nil, refuse(forbidden, "you can manage only the roles below your own")
 	}
-	return object{}, b.assign(ctx, c, subject, req.Role)
+	return object{}, b.assign(ctx, c.rooms(), subject, req.Role)
 }

@@ -30,7 +30,7 @@ func (b *backend) createServer(ctx context.Context, req request) (object, error)
 	}
 
 	made := community{id: strings.ToLower(rand.Text()[:12]), channels: []string{"general"}}
-	if err := b.assign(ctx, made, req.user, owner); err != nil {
+	if err := b.assign(ctx, made.rooms(), req.user, owner); err != nil {
 		return nil, err
 	}
 	return object{"server": made.id}, b.api.write(ctx,
@@ -48,7 +48,7 @@ func (b *backend) createChannel(ctx context.Context, req request) (object, error
 	if err != nil {
 		return nil, err
 	}
-	c, roles, err := b.find(ctx, req.server)
+	c, own, err := b.find(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +57,21 @@ func (b *backend) createChannel(ctx context.Context, req request) (object, error
 		needed = member
 	}
 	switch {
-	case roles[req.user].rank() < needed.rank():
+	case own.rank() < needed.rank():
 		return nil, refuse(forbidden, "only a %s can make a channel here", needed)
 	case slices.Contains(c.channels, name):
 		return nil, refuse(conflict, "there is already a channel named %s", name)
 	case len(c.channels) >= b.limits.channelsPerServer:
 		return nil, refuse(conflict, "a server has at most %d channels", b.limits.channelsPerServer)
+	}
+
+	roles, err := b.roster(ctx, c.id)
+	if err != nil {
+		return nil, err
+	}
+	if len(roles) > b.limits.users {
+		// The roster may be cut short, and those beyond the cut would be left out of the channel.
+		return nil, refuse(conflict, "this server has over %d members", b.limits.users)
 	}
 
 	// The channel is listed last, so nobody sees it before they can read it.
