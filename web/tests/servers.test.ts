@@ -38,6 +38,30 @@ test("people create and join a server, whose owner kicks and bans", async () => 
   await grace.has(["back"]);
 });
 
+test("an author who is no longer on the member list can be banned from their message", async () => {
+  const ada = await site.signIn("ada");
+  const grace = await site.signIn("grace");
+  await ada.createServer("Book club");
+  await grace.button("Explore servers").click();
+  await grace.button("Join").click();
+  await ada.page.waitForURL(/\/chat\/(?!roomlog\/)\w+\/general$/);
+  await grace.page.waitForURL(ada.page.url());
+  await grace.say("spam");
+  await ada.has(["spam"]);
+
+  const roster = `demo:server:${new URL(ada.page.url()).pathname.split("/")[2]}`;
+  await site.call("DELETE", `/v1/rooms/${roster}/members/demo:grace`);
+  await ada.page
+    .getByRole("complementary", { name: "Members" })
+    .getByText("grace")
+    .waitFor({ state: "detached" });
+  await ada.act("spam", "Ban author");
+  await ada.button("Ban", ada.dialog).click();
+  await ada.page.getByRole("region", { name: "Banned" }).getByText("grace").waitFor();
+  const { members } = await site.call("GET", `/v1/rooms/${roster}:general/members`);
+  expect(members).toContainEqual({ user: "demo:grace", role: "banned" });
+});
+
 test("a direct message reaches its two people and no third", async () => {
   const ada = await site.signIn("ada");
   const noor = await site.signIn("نور");

@@ -45,7 +45,8 @@ test("Markdown, right-to-left text and input methods", async () => {
   await ada.say(
     "**bold** ~~gone~~ https://example.invalid/a_b ![cat](https://example.invalid/cat.png)\n```go\nfunc main() {\n\treturn // <b>\n}\n```",
   );
-  const message = ada.list.locator("article", { hasText: "bold" });
+  const message = ada.list.locator("article[data-offset]", { hasText: "bold" });
+  await message.waitFor();
   expect(await message.locator("strong, del, pre").allTextContents()).toEqual([
     "bold",
     "gone",

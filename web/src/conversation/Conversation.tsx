@@ -8,7 +8,7 @@ import { Composer } from "../composer/Composer";
 import { ConnectionBanner } from "../connection/ConnectionBanner";
 import { isStrayTyping, usePageKeys } from "../lib/browser";
 import { readSpot, spotPath } from "../lib/routes";
-import { ChatContext } from "./chat";
+import { ChatContext, type Moderation } from "./chat";
 import { MessageList } from "./MessageList";
 import { ThreadPanel } from "./ThreadPanel";
 import { useHistory } from "./useHistory";
@@ -20,14 +20,14 @@ interface Props {
   /** Such as "#general". */
   label: string;
   people: readonly string[];
-  moderates: boolean;
+  moderation?: Moderation;
   intro: { art: ReactNode; title: string; text: string };
   /** The side panel, while no thread is open. */
   aside?: ReactNode;
 }
 
 /** A channel or a direct conversation. */
-export function Conversation({ entry, path, label, people, moderates, intro, aside }: Props) {
+export function Conversation({ entry, path, label, people, moderation, intro, aside }: Props) {
   const room = useRoom(entry.room);
   const [, navigate] = useLocation();
   const { thread, message } = readSpot(useSearch());
@@ -40,10 +40,10 @@ export function Conversation({ entry, path, label, people, moderates, intro, asi
       room,
       path,
       people,
-      moderates,
+      moderation,
       openThread: (thread: number) => navigate(spotPath(path, { thread })),
     }),
-    [room, path, people, moderates, navigate],
+    [room, path, people, moderation, navigate],
   );
 
   const focusComposer = () => column.current?.querySelector<HTMLElement>(".composer textarea")?.focus();

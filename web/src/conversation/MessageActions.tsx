@@ -1,5 +1,5 @@
 import type { Message } from "@roomlog/client";
-import { Link2, MessageSquareText, Pencil, Trash2 } from "lucide-react";
+import { Ban, Link2, MessageSquareText, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { spotPath } from "../lib/routes";
 import { useSession } from "../session/session";
@@ -19,7 +19,7 @@ interface Props {
 
 export function MessageActions({ message, canThread, onEdit }: Props) {
   const { me } = useSession();
-  const { room, path, moderates, openThread } = useChat();
+  const { room, path, moderation, openThread } = useChat();
   const [deleting, setDeleting] = useState(false);
   const { offset, thread } = message;
   const mine = message.user === me;
@@ -58,13 +58,21 @@ export function MessageActions({ message, canThread, onEdit }: Props) {
         onClick={() => copyLink(spotPath(path, { thread, message: offset }))}
       />
       {mine && <IconButton label="Edit" icon={Pencil} aria-keyshortcuts="E" onClick={onEdit} />}
-      {(mine || moderates) && (
+      {(mine || moderation) && (
         <IconButton
           label="Delete"
           icon={Trash2}
           className="danger"
           aria-keyshortcuts="Delete"
           onClick={() => setDeleting(true)}
+        />
+      )}
+      {moderation?.canBan(message.user) && (
+        <IconButton
+          label="Ban author"
+          icon={Ban}
+          className="danger"
+          onClick={() => moderation.ban(message.user)}
         />
       )}
       {deleting && (

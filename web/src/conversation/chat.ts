@@ -1,13 +1,19 @@
 import type { Room } from "@roomlog/client";
 import { createContext, use } from "react";
 
+/** What a moderator can do besides deleting. It reaches authors whom the member list no longer shows. */
+export interface Moderation {
+  canBan(user: string): boolean;
+  ban(user: string): void;
+}
+
 /** What the parts of one conversation share. */
 export interface Chat {
   room: Room;
   path: string;
   /** Who can be mentioned. */
   people: readonly string[];
-  moderates: boolean;
+  moderation?: Moderation;
   openThread(offset: number): void;
 }
 

@@ -8,6 +8,7 @@ import { Avatar, hueOf } from "../ui/Avatar";
 import { MenuItem, Popover } from "../ui/Popover";
 import { toastError } from "../ui/Toasts";
 import type { Person } from "../workspace/useRoster";
+import { outranks } from "../workspace/workspace";
 
 interface Props {
   server: string;
@@ -17,8 +18,6 @@ interface Props {
   online: boolean;
   onSanction(sanction: { user: string; ban: boolean }): void;
 }
-
-const power = (role: Role | undefined) => (role === "owner" ? 2 : role === "moderator" ? 1 : 0);
 
 export const Member = memo(function Member(props: Props) {
   const { person, online } = props;
@@ -55,7 +54,7 @@ function Profile({
 }: Props & { onDone(): void }) {
   const { me, backend } = useSession();
   const openDirect = useOpenDirect();
-  const manages = isPerson(user) && power(myRole) > power(role);
+  const manages = isPerson(user) && outranks(myRole, role);
   const choose = (action: () => unknown) => () => {
     onDone();
     action();

@@ -41,7 +41,6 @@ export function DirectPage({ id, onSearch }: { id?: string; onSearch(): void }) 
         path={path}
         label={`@${name}`}
         people={[peer, me]}
-        moderates={false}
         intro={{
           art: <Avatar user={peer} size="large" />,
           title: name,

@@ -2,10 +2,11 @@ import { Compass, Hash, Users } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
 import { Link, Redirect, useLocation, useSearch } from "wouter";
 import { Conversation } from "../conversation/Conversation";
-import { isolate, nameOf } from "../lib/names";
+import { isolate, isPerson, nameOf } from "../lib/names";
 import { readSpot } from "../lib/routes";
 import { inTab } from "../lib/stored";
 import { MemberList } from "../members/MemberList";
+import { Sanction } from "../members/Sanction";
 import { ServerIcon } from "../navigation/ServerIcon";
 import { useSession } from "../session/session";
 import { Form } from "../ui/Form";
@@ -13,7 +14,7 @@ import { IconButton } from "../ui/IconButton";
 import { Notice } from "../ui/Notice";
 import { Pane } from "./Pane";
 import { useRoster } from "./useRoster";
-import { canModerate, type Server } from "./workspace";
+import { canModerate, outranks, type Server } from "./workspace";
 
 const ROOM_FOR_MEMBERS = "(min-width: 1101px)";
 
@@ -33,6 +34,15 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
     () => roster?.flatMap(({ user, role }) => (role === "banned" ? [] : user)) ?? [],
     [roster],
   );
+  const [banning, setBanning] = useState<string>();
+  const moderation = useMemo(() => {
+    if (!canModerate(server.role)) return;
+    const canBan = (user: string) => {
+      const role = roster?.find((person) => person.user === user)?.role;
+      return !!roster && isPerson(user) && role !== "banned" && outranks(server.role, role);
+    };
+    return { canBan, ban: setBanning };
+  }, [server.role, roster]);
   const opened = channel?.name;
   useEffect(() => {
     if (opened) inTab(`channel:${server.id}`).set(opened);
@@ -72,7 +82,7 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
         path={channel.path}
         label={`#${isolate(channel.name)}`}
         people={people}
-        moderates={canModerate(server.role)}
+        moderation={moderation}
         intro={{
           art: <Hash size={30} />,
           title: `Welcome to #${isolate(channel.name)}`,
@@ -80,6 +90,7 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
         }}
         aside={showMembers && <MemberList server={server} roster={roster} />}
       />
+      {banning && <Sanction ban server={server} user={banning} onClose={() => setBanning(undefined)} />}
     </Pane>
   );
 }

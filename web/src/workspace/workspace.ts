@@ -41,6 +41,9 @@ export const useWorkspace = () => use(WorkspaceContext) as Workspace;
 
 export const canModerate = (role: Role | undefined) => role === "owner" || role === "moderator";
 
+const power = (role: Role | undefined) => (role === "owner" ? 2 : role === "moderator" ? 1 : 0);
+export const outranks = (role: Role | undefined, other: Role | undefined) => power(role) > power(other);
+
 export function total(all: readonly Counts[]): Counts {
   const sum = (key: keyof Counts) => all.reduce((n, counts) => n + counts[key], 0);
   return { unread: sum("unread"), urgent: sum("urgent") };
