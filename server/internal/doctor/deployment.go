@@ -117,11 +117,12 @@ func (d *Doctor) verify(ctx context.Context, db sqldb.DB, main store.Store, prog
 	if faults > maxDamageFindings {
 		d.fail(check, fmt.Sprintf("%d more faults are not shown", faults-maxDamageFindings), "check that no lifecycle rule deletes or archives the store's objects")
 	}
-	if errors.Is(err, engine.ErrRestored) {
+	switch {
+	case errors.Is(err, engine.ErrRestored):
 		d.fail(check, restored, restoredRemedy)
-	} else if err != nil {
+	case err != nil:
 		d.fail(check, "it could not finish: "+err.Error(), "run it again, with the server's version of roomlog")
-	} else if faults == 0 {
+	case faults == 0:
 		d.ok(check, "every index row matches its object (%s)", humanize.IBytes(uint64(read)))
 	}
 }
