@@ -106,14 +106,14 @@ test("it notices a proxy that holds the event stream back", async () => {
 });
 
 test("a read rides out a brief 502, and reports a lasting one", async () => {
-  const { proxy, room } = await scene(server);
+  const { proxy, room } = await scene(server, { timeoutMs: 2000 });
   proxy.beforeAnswer = () => {
-    proxy.badGateway = proxy.requests.length < 2 && "after";
+    proxy.badGateway = proxy.requests.length < 5 && "after";
   };
   expect(await room.events()).toMatchObject({ events: [], head: 0, epoch: expect.any(String) });
   proxy.badGateway = "before";
   await expect(room.events()).rejects.toMatchObject({ code: "unavailable", retryable: true, message: /502/ });
-  expect(proxy.requests).toHaveLength(5);
+  expect(proxy.requests.length).toBeGreaterThanOrEqual(5 + 3);
 });
 
 test("an address that isn't one is reported in the state", async () => {

@@ -5,8 +5,6 @@ import { freeAddress, nginx, storageFlags } from "./support/cluster.js";
 import { clientOf, outcome, ownServer, range, record } from "./support/world.js";
 
 const USERS = 6;
-/** nginx shuts out a node that refused a connection for 10 s, which it counts in whole seconds. */
-const NGINX_FAIL_TIMEOUT_MS = 11_000;
 const WEBSOCKETS = `proxy_http_version 1.1;
   proxy_set_header Upgrade $http_upgrade;
   proxy_set_header Connection $http_connection;`;
@@ -59,8 +57,6 @@ test.for([
 
   try {
     for (const node of nodes) {
-      // Otherwise nginx would have shut out all three at once.
-      if (node === nodes.at(-1)) await sleep(NGINX_FAIL_TIMEOUT_MS);
       await everyoneGetsFurther();
       await node.kill("SIGTERM");
       await node.start();

@@ -5,6 +5,7 @@ import type { Tokens } from "./tokens.js";
 
 const READ_ATTEMPTS = 3;
 const MAX_READ_WAIT_MS = 5000;
+const MAX_READ_BACKOFF_MS = 2000;
 
 export type Query = Record<string, string | number | undefined>;
 
@@ -33,13 +34,18 @@ export class Http {
     const search = Object.entries(query)
       .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
       .join("&");
+    const { maxBackoffMs, requestTimeoutMs } = this.#config;
+    const patientUntil = Date.now() + requestTimeoutMs / 2;
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.request<T>(search ? `${path}?${search}` : path);
       } catch (thrown) {
-        const { retryable, retryAfterMs = 0 } = thrown as RoomlogError;
-        if (!retryable || attempt === READ_ATTEMPTS || retryAfterMs > MAX_READ_WAIT_MS) throw thrown;
-        await this.#scope.sleep(retryAfterMs + backoff(attempt, 250, this.#config.maxBackoffMs));
+        const { retryable, retryAfterMs = 0, cause } = thrown as RoomlogError;
+        // A balancer that answers may be shutting restarted nodes out, as nginx does for 10 s.
+        // With no network there is a cause, and the caller should hear soon.
+        const patient = attempt < READ_ATTEMPTS || (!cause && Date.now() < patientUntil);
+        if (!retryable || !patient || retryAfterMs > MAX_READ_WAIT_MS) throw thrown;
+        await this.#scope.sleep(retryAfterMs + backoff(attempt, 250, Math.min(maxBackoffMs, MAX_READ_BACKOFF_MS)));
       }
     }
   }
