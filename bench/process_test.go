@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The server has one core. The load, PostgreSQL and MinIO share the other.
+// The server has one core. The load has the other.
 const (
 	serverCore = "0"
 	loadCore   = 1
@@ -83,7 +83,8 @@ func (p *process) residentBytes() float64 {
 var pinned bool
 
 // pin keeps the load and the servers that start later to a core each, until the
-// benchmark ends. Services that start meanwhile stay on the load's core for good.
+// benchmark ends. Shared services must be running already, or they would stay on
+// the load's core for good.
 func pin(tb testing.TB) {
 	var all, one unix.CPUSet
 	must(tb, unix.SchedGetaffinity(0, &all))

@@ -16,7 +16,7 @@ const (
 	fetchBytes     = 128 << 20
 	minFetchWeight = 1 << 20
 
-	maxPrefetches = 64
+	maxPrefetches = 128
 )
 
 // blocks gets the block of an extent, from memory or from its object. The caches

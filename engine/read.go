@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	readAheadBlocks = 32
+	readAheadBlocks = 64
 	readAheadBytes  = 16 << 20
 
 	rangeConcurrency = 8

@@ -2,6 +2,7 @@ package rooms
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -119,7 +120,12 @@ func (f *feed) wake() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.wakeDue.Store(false)
-	for _, sub := range f.subscribers {
+	for i, sub := range f.subscribers {
+		// Letting each few write before waking more keeps the run queue short, so that
+		// the next commit is not behind the whole room, and reuses warm stacks.
+		if i > 0 && i%wakeInline == 0 {
+			runtime.Gosched()
+		}
 		sub.wake()
 	}
 }
