@@ -29,7 +29,7 @@ test: test-go $(if $(NPM),test-js)
 	@$(if $(RACE),,echo 'The race detector was off because cgo is: install a C compiler')
 
 test-go: build
-	go test $(RACE) -count=1 ./...
+	go test $(RACE) -count=1 -p 3 -parallel 3 ./... # the tests spend much of their time waiting
 	go test -count=1 ./engine/simulation -seeds 200 # too many for the race detector
 	go -C bench test -count=1 .
 

@@ -145,3 +145,17 @@ func BenchmarkBill(b *testing.B) {
 	}
 	publish(b, "bill", t)
 }
+
+// BenchmarkSQLTierAlone has the disk to itself, which the slowest acks depend on.
+func BenchmarkSQLTierAlone(b *testing.B) {
+	d := &billed{tier: "sql", putDelay: 120 * time.Millisecond, nodes: 1}
+	d.start(b)
+	d.run.Rate, d.run.Poisson = messagesPerDay/(24*time.Hour).Seconds(), true
+	result, err := d.run.For(b.Context(), time.Minute)
+	must(b, err)
+	acks := result.AckLatency
+	publish(b, "sql-alone", table{
+		{"`--wal`", "nodes", "acks", "ack p50, ms", "ack p99"},
+		{d.tier, "1", fmt.Sprint(len(acks)), figure(millis(acks.Percentile(50))), figure(millis(acks.Percentile(99)))},
+	})
+}

@@ -43,7 +43,7 @@ func TestASequentialReaderGetsReadAhead(t *testing.T) {
 		d := onSQLite(t)
 		n := d.start()
 		const blocks, getDelay = 40, 30 * time.Millisecond
-		w := &engine.Write{Stream: "a", Records: slices.Repeat([]engine.NewRecord{{Payload: make([]byte, 4<<10)}}, blocks*64)}
+		w := &engine.Write{Stream: "a", Records: slices.Repeat([]engine.NewRecord{{Payload: make([]byte, 8<<10)}}, blocks*64)}
 		_, err := n.Write(t.Context(), w)
 		must(t, err)
 		n.compact()

@@ -26,7 +26,7 @@ const (
 	// full by then, and at maxBlockBytes in any case.
 	fullBlockRecords = 64
 	fullBlockBytes   = 64 << 10
-	blockBytes       = 256 << 10
+	blockBytes       = 512 << 10
 	maxBlockBytes    = 4 << 20
 
 	// maxTails is how many blocks that are not full a stream may end with. With the

@@ -85,6 +85,9 @@ CREATE TABLE inline_objects (
 	id   BIGINT PRIMARY KEY,
 	data BYTEA NOT NULL
 );
+-- These rows live for minutes, and compressing them would hold the log's lock.
+ALTER TABLE inline_objects ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE log ALTER entry SET STORAGE EXTERNAL;
 
 CREATE TABLE erasures (
 	stream     BIGINT NOT NULL,
