@@ -57,7 +57,12 @@ paths:
       summary: Follow up to 50 rooms as one event stream
       security: [{ bearer: [] }, { query: [] }]
       parameters:
-        - { name: room, in: query, required: true, schema: { type: array, minItems: 1, maxItems: 50, items: { type: string } } }
+        - {
+            name: room,
+            in: query,
+            required: true,
+            schema: { type: array, minItems: 1, maxItems: 50, items: { type: string } },
+          }
         - $ref: "#/components/parameters/cursor"
         - $ref: "#/components/parameters/lastEventID"
         - $ref: "#/components/parameters/maxReplay"
@@ -81,7 +86,8 @@ paths:
       responses:
         "200":
           description: Each command's answer, in order.
-          content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Answer" } } } }
+          content:
+            { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Answer" } } } }
         default: { $ref: "#/components/responses/Error" }
 
   /v1/rooms/{room}:
@@ -155,7 +161,12 @@ paths:
         - $ref: "#/components/parameters/after"
         - $ref: "#/components/parameters/before"
         - { name: around, in: query, schema: { $ref: "#/components/schemas/Count" } }
-        - { name: thread, in: query, description: Read the replies to this message., schema: { $ref: "#/components/schemas/Offset" } }
+        - {
+            name: thread,
+            in: query,
+            description: Read the replies to this message.,
+            schema: { $ref: "#/components/schemas/Offset" },
+          }
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/epoch"
       responses:
@@ -272,7 +283,13 @@ paths:
                 id: { $ref: "#/components/schemas/ID" }
                 prev: { $ref: "#/components/schemas/ID" }
       responses: *receipt
-    delete: { operationId: removeMember, summary: Remove a member or lift a ban, parameters: *keys, responses: *receipt }
+    delete:
+      {
+        operationId: removeMember,
+        summary: Remove a member or lift a ban,
+        parameters: *keys,
+        responses: *receipt,
+      }
   /v1/rooms/{room}/read:
     parameters: [$ref: "#/components/parameters/room"]
     put:
@@ -282,7 +299,12 @@ paths:
         required: true
         content:
           application/json:
-            schema: { type: object, required: [offset], properties: { offset: { $ref: "#/components/schemas/Count" } } }
+            schema:
+              {
+                type: object,
+                required: [offset],
+                properties: { offset: { $ref: "#/components/schemas/Count" } },
+              }
       responses:
         "200":
           description: Where the marker now is.
@@ -324,7 +346,11 @@ paths:
                 additionalProperties: false
                 required: [users, count]
                 properties:
-                  users: { type: array, items: { type: object, required: [user], properties: { user: { type: string } } } }
+                  users:
+                    {
+                      type: array,
+                      items: { type: object, required: [user], properties: { user: { type: string } } },
+                    }
                   count: { $ref: "#/components/schemas/Count" }
         default: { $ref: "#/components/responses/Error" }
   /v1/inbox:
@@ -354,9 +380,19 @@ paths:
     delete: { operationId: eraseUser, summary: Erase all that a user wrote, responses: *empty }
   /v1/admin/users/{user}/revoke:
     parameters: *user
-    post: { operationId: revokeUser, summary: Stop a user's present tokens and close their connections, responses: *empty }
+    post:
+      {
+        operationId: revokeUser,
+        summary: Stop a user's present tokens and close their connections,
+        responses: *empty,
+      }
   /v1/admin/compact:
-    post: { operationId: compact, summary: "Do all the compaction, erasure and collection that can be done now", responses: *empty }
+    post:
+      {
+        operationId: compact,
+        summary: "Do all the compaction, erasure and collection that can be done now",
+        responses: *empty,
+      }
   /v1/admin/rooms:
     get:
       operationId: listRooms
@@ -385,7 +421,8 @@ paths:
                         room: { type: string }
                         head: &count { $ref: "#/components/schemas/Count" }
                         first: { $ref: "#/components/schemas/Offset" }
-                        last_ts: { type: integer, format: int64, description: "The ts of the event at head, or 0." }
+                        last_ts:
+                          { type: integer, format: int64, description: "The ts of the event at head, or 0." }
                         members: *count
                   next: { type: string, nullable: true }
         default: { $ref: "#/components/responses/Error" }
@@ -409,7 +446,21 @@ paths:
                     items:
                       type: object
                       additionalProperties: false
-                      required: [id, host, version, uptime_ms, age_ms, alive, ready, connections, subscriptions, lag_ms, stores, measured_ms]
+                      required:
+                        [
+                          id,
+                          host,
+                          version,
+                          uptime_ms,
+                          age_ms,
+                          alive,
+                          ready,
+                          connections,
+                          subscriptions,
+                          lag_ms,
+                          stores,
+                          measured_ms,
+                        ]
                       properties:
                         id: { type: string, description: New at each start. }
                         host: { type: string }
@@ -441,7 +492,17 @@ paths:
                   storage:
                     type: object
                     additionalProperties: false
-                    required: [objects, bytes, damaged_objects, wal_objects, wal_bytes, wal_age_ms, erasures, erasure_age_ms]
+                    required:
+                      [
+                        objects,
+                        bytes,
+                        damaged_objects,
+                        wal_objects,
+                        wal_bytes,
+                        wal_age_ms,
+                        erasures,
+                        erasure_age_ms,
+                      ]
                     properties:
                       objects: *count
                       bytes: *count
@@ -480,18 +541,57 @@ components:
     query: { type: apiKey, in: query, name: token }
 
   parameters:
-    room: { name: room, in: path, required: true, description: "1 to 255 bytes, percent-encoded.", schema: { type: string } }
+    room:
+      {
+        name: room,
+        in: path,
+        required: true,
+        description: "1 to 255 bytes, percent-encoded.",
+        schema: { type: string },
+      }
     offset: { name: offset, in: path, required: true, schema: { $ref: "#/components/schemas/Offset" } }
     after: { name: after, in: query, description: Exclusive., schema: { $ref: "#/components/schemas/Count" } }
-    before: { name: before, in: query, description: Exclusive., schema: { $ref: "#/components/schemas/Count" } }
-    limit: { name: limit, in: query, description: One that is too high is lowered., schema: { type: integer, minimum: 1 } }
-    epoch: { name: epoch, in: query, description: Fail with epoch_changed unless this is the data set's., schema: { type: string } }
+    before:
+      { name: before, in: query, description: Exclusive., schema: { $ref: "#/components/schemas/Count" } }
+    limit:
+      {
+        name: limit,
+        in: query,
+        description: One that is too high is lowered.,
+        schema: { type: integer, minimum: 1 },
+      }
+    epoch:
+      {
+        name: epoch,
+        in: query,
+        description: Fail with epoch_changed unless this is the data set's.,
+        schema: { type: string },
+      }
     id: { name: id, in: query, schema: { $ref: "#/components/schemas/ID" } }
     prev: { name: prev, in: query, schema: { $ref: "#/components/schemas/ID" } }
-    cursor: { name: cursor, in: query, description: An id from an earlier stream of the same rooms., schema: { type: string } }
-    lastEventID: { name: Last-Event-ID, in: header, description: Wins over after and cursor., schema: { type: string } }
-    maxReplay: { name: max_replay, in: query, description: Skip to the head if further behind., schema: { $ref: "#/components/schemas/Count" } }
-    presence: { name: presence, in: query, description: Be present and get presence frames., schema: { type: boolean } }
+    cursor:
+      {
+        name: cursor,
+        in: query,
+        description: An id from an earlier stream of the same rooms.,
+        schema: { type: string },
+      }
+    lastEventID:
+      { name: Last-Event-ID, in: header, description: Wins over after and cursor., schema: { type: string } }
+    maxReplay:
+      {
+        name: max_replay,
+        in: query,
+        description: Skip to the head if further behind.,
+        schema: { $ref: "#/components/schemas/Count" },
+      }
+    presence:
+      {
+        name: presence,
+        in: query,
+        description: Be present and get presence frames.,
+        schema: { type: boolean },
+      }
 
   requestBodies:
     Commands:
@@ -506,7 +606,14 @@ components:
   responses:
     Status:
       description: All is well.
-      content: { application/json: { schema: { type: object, required: [status], properties: { status: { type: string, enum: [ok] } } } } }
+      content:
+        {
+          application/json:
+            {
+              schema:
+                { type: object, required: [status], properties: { status: { type: string, enum: [ok] } } },
+            },
+        }
     Stream:
       description: Server-sent events.
       content: { text/event-stream: { schema: { type: string } } }
@@ -526,7 +633,8 @@ components:
     Offset: { type: integer, format: int64, minimum: 1 }
     Count: { type: integer, format: int64, minimum: 0 }
     Time: { type: integer, format: int64, description: Unix milliseconds. }
-    ID: { type: string, minLength: 1, maxLength: 128, description: Names a write so that it is safe to repeat. }
+    ID:
+      { type: string, minLength: 1, maxLength: 128, description: Names a write so that it is safe to repeat. }
     Data: { nullable: true, description: Any JSON value. }
     Role: { type: string, nullable: true, enum: [owner, moderator, member, reader, banned, null] }
     Retention:
@@ -544,7 +652,20 @@ components:
       properties:
         code:
           type: string
-          enum: [bad_request, unauthorized, token_expired, forbidden, not_found, offset_ahead, epoch_changed, conflict, too_large, rate_limited, unavailable]
+          enum:
+            [
+              bad_request,
+              unauthorized,
+              token_expired,
+              forbidden,
+              not_found,
+              offset_ahead,
+              epoch_changed,
+              conflict,
+              too_large,
+              rate_limited,
+              unavailable,
+            ]
         message: { type: string }
         retry_after_ms: { $ref: "#/components/schemas/Count" }
     Ref: { oneOf: [{ type: number }, { type: string }] }
@@ -623,7 +744,12 @@ components:
             type: object
             additionalProperties: false
             required: [emoji, count, me]
-            properties: { emoji: { type: string }, count: { $ref: "#/components/schemas/Count" }, me: { type: boolean } }
+            properties:
+              {
+                emoji: { type: string },
+                count: { $ref: "#/components/schemas/Count" },
+                me: { type: boolean },
+              }
     Room:
       type: object
       additionalProperties: false

@@ -45,7 +45,9 @@ export class Http {
         // With no network there is a cause, and the caller should hear soon.
         const patient = attempt < READ_ATTEMPTS || (!cause && Date.now() < patientUntil);
         if (!retryable || !patient || retryAfterMs > MAX_READ_WAIT_MS) throw thrown;
-        await this.#scope.sleep(retryAfterMs + backoff(attempt, 250, Math.min(maxBackoffMs, MAX_READ_BACKOFF_MS)));
+        await this.#scope.sleep(
+          retryAfterMs + backoff(attempt, 250, Math.min(maxBackoffMs, MAX_READ_BACKOFF_MS)),
+        );
       }
     }
   }
