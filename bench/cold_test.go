@@ -74,7 +74,7 @@ func BenchmarkReconnectStorm(b *testing.B) {
 					if feeds[i], err = client.Subscribe(b.Context(), i, fmt.Sprint("room-", i%rooms)); err != nil {
 						return err
 					}
-					return load.CatchUp(feeds[i], behind)
+					return load.CatchUp(feeds[i], fmt.Sprint("room-", i%rooms), behind)
 				})
 			}
 			must(b, group.Wait())
@@ -101,7 +101,7 @@ func BenchmarkColdReplay(b *testing.B) {
 		before, began := c.bucket.Count(store.Get), time.Now()
 		feed, err := clientOf(b, node).Subscribe(b.Context(), 0, "room-0")
 		must(b, err)
-		must(b, load.CatchUp(feed, messages))
+		must(b, load.CatchUp(feed, "room-0", messages))
 		rates, gets = append(rates, per(messages, time.Since(began))), append(gets, float64(c.bucket.Count(store.Get)-before))
 		must(b, feed.Close())
 		node.stop()

@@ -60,7 +60,7 @@ func BenchmarkAMillionRooms(b *testing.B) {
 	feed, err := clientOf(b, node).Subscribe(b.Context(), 0, "room-0")
 	must(b, err)
 	defer feed.Close()
-	must(b, load.CatchUp(feed, 1))
+	must(b, load.CatchUp(feed, "room-0", 1))
 	served := time.Since(began)
 	time.Sleep(15 * time.Second) // for maintenance to have had its look
 	publish(b, "million-rooms", table{

@@ -27,7 +27,7 @@ type benchCommand struct {
 	Duration    duration `default:"10s" help:"How long to send for."`
 	SSE         bool     `name:"sse" help:"Subscribe over SSE rather than WebSocket."`
 
-	Connect connectFlags `embed:""`
+	Connect serverFlags `embed:""`
 }
 
 func (benchCommand) Help() string {

@@ -202,13 +202,14 @@ func TestAbuseByColdReplays(t *testing.T) {
 	var readers errgroup.Group
 	for i := range replays {
 		readers.Go(func() error {
-			feed, err := server.Subscribe(v.ctx, i, rooms.RoomName(i%rooms.Rooms))
+			room := rooms.RoomName(i % rooms.Rooms)
+			feed, err := server.Subscribe(v.ctx, i, room)
 			if err != nil {
 				return err
 			}
 			defer feed.Close()
 			defer time.AfterFunc(patience, func() { _ = feed.Close() }).Stop()
-			return load.CatchUp(feed, events)
+			return load.CatchUp(feed, room, events)
 		})
 	}
 	check(t, readers.Wait())

@@ -6,7 +6,6 @@ package load
 import (
 	"context"
 	"io"
-	"slices"
 	"time"
 )
 
@@ -64,22 +63,7 @@ type Workload struct {
 type Result struct {
 	Acks, Deliveries int64
 	Elapsed          time.Duration
-	// AckLatency and DeliveryLatency are sampled in a closed loop, and complete at a rate.
+	// AckLatency and DeliveryLatency are sampled in a closed loop. At a rate they are
+	// complete up to four million, and beyond that an even sample of the whole spell.
 	AckLatency, DeliveryLatency Latencies
-}
-
-// Latencies are in rising order.
-type Latencies []time.Duration
-
-// Percentile returns the latency that p percent do not exceed, or zero with none.
-func (l Latencies) Percentile(p float64) time.Duration {
-	if len(l) == 0 {
-		return 0
-	}
-	return l[min(int(float64(len(l))*p/100), len(l)-1)]
-}
-
-func sorted(latencies []time.Duration) Latencies {
-	slices.Sort(latencies)
-	return latencies
 }

@@ -6,13 +6,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"sync"
 )
 
 // A payload says which message of its room and of the run it is, and is padded
-// with text that follows from that. It can be found and checked in any protocol's
-// frames without parsing them, which the load's one core has no time for.
+// with text that follows from that and from the room. It can be found and checked in
+// any protocol's frames without parsing them, which the load's one core has no time for.
 const (
 	// MessageBytes is the size of each message's data.
 	MessageBytes = 200
@@ -33,20 +34,22 @@ var letters = sync.OnceValue(func() []byte {
 	return text
 })
 
-func textOf(number uint32) []byte { return letters()[number*7919%(1<<20):][:textBytes] }
+func textOf(salt, number uint32) []byte { return letters()[(salt+number*7919)%(1<<20):][:textBytes] }
 
-func payload(inRoom, number uint32) []byte {
+func saltOf(room string) uint32 { return crc32.ChecksumIEEE([]byte(room)) }
+
+func payload(salt, inRoom, number uint32) []byte {
 	data := append(make([]byte, 0, MessageBytes), opening...)
 	data = hex.AppendEncode(data, binary.BigEndian.AppendUint64(nil, uint64(inRoom)<<32|uint64(number)))
-	return append(append(append(data, middle...), textOf(number)...), closing...)
+	return append(append(append(data, middle...), textOf(salt, number)...), closing...)
 }
 
 // A checker checks that one subscriber gets its room's messages whole, once and in order.
 type checker struct {
-	next uint32
+	salt, next uint32
 }
 
-var errMangled = errors.New("a message arrived changed")
+var errMangled = errors.New("a message arrived changed, or in another room")
 
 // check calls delivered with the number in the run of each message in data.
 func (c *checker) check(data []byte, delivered func(number uint32)) error {
@@ -68,8 +71,12 @@ func (c *checker) check(data []byte, delivered func(number uint32)) error {
 		if inRoom != c.next {
 			return fmt.Errorf("a subscriber got message %d of its room in place of message %d", inRoom+1, c.next+1)
 		}
-		data = data[numberBytes+len(middle):]
-		if !bytes.Equal(data[:textBytes], textOf(number)) {
+		data = data[numberBytes:]
+		if string(data[:len(middle)]) != middle {
+			return errMangled
+		}
+		data = data[len(middle):]
+		if !bytes.Equal(data[:textBytes], textOf(c.salt, number)) || string(data[textBytes:][:len(closing)]) != closing {
 			return errMangled
 		}
 		data = data[textBytes:]

@@ -16,9 +16,9 @@ import (
 
 const (
 	dialers = 32
-	// maxInFlight ends a run at a rate that the server cannot keep up with.
+	// maxInFlight bounds how far the newest message can be ahead of the oldest that is
+	// still on its way.
 	maxInFlight = 1 << 16
-	maxSamples  = 4 << 20
 	// closedLoopSampling keeps the clock out of the way of millions of deliveries.
 	closedLoopSampling = 61
 	stallTimeout       = 30 * time.Second
@@ -27,8 +27,7 @@ const (
 // A Run is a workload's connections.
 type Run struct {
 	Workload
-	rooms      []string
-	sentInRoom []uint32
+	rooms      []room
 	publishers []*publisher
 	random     *rand.Rand
 
@@ -41,10 +40,16 @@ type Run struct {
 	failed           context.Context
 	fail             context.CancelCauseFunc
 	readers          sync.WaitGroup
+	closing          sync.Once
 
 	mu                          sync.Mutex
 	connections                 []io.Closer
-	ackLatency, deliveryLatency []time.Duration
+	ackLatency, deliveryLatency sample
+}
+
+type room struct {
+	name       string
+	salt, sent uint32
 }
 
 type flight struct {
@@ -66,18 +71,21 @@ func (w Workload) RoomName(room int) string { return w.Prefix + strconv.Itoa(roo
 // Connect opens a workload's connections. The run must be closed.
 func Connect(ctx context.Context, server Server, w Workload) (*Run, error) {
 	r := &Run{
-		Workload: w, rooms: make([]string, w.Rooms), sentInRoom: make([]uint32, w.Rooms),
+		Workload: w, rooms: make([]room, w.Rooms),
 		publishers: make([]*publisher, max(w.Publishers, 1)), random: rand.New(rand.NewPCG(3, 4)),
 		flights: make([]flight, maxInFlight), progress: make(chan struct{}, 1),
 	}
 	r.failed, r.fail = context.WithCancelCause(context.Background())
 	for i := range r.rooms {
-		r.rooms[i] = w.RoomName(i)
+		name := w.RoomName(i)
+		r.rooms[i] = room{name: name, salt: saltOf(name)}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(dialers)
 	for i := range r.publishers {
 		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, stallTimeout)
+			defer cancel()
 			conn, err := server.Publisher(ctx, i)
 			if err == nil {
 				r.publishers[i] = &publisher{Publisher: conn, unacked: make(chan uint32, maxInFlight)}
@@ -88,9 +96,12 @@ func Connect(ctx context.Context, server Server, w Workload) (*Run, error) {
 	}
 	for i := 0; i < w.Rooms*w.Subscribers && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			feed, err := server.Subscribe(ctx, i, r.rooms[i/w.Subscribers])
+			ctx, cancel := context.WithTimeout(ctx, stallTimeout)
+			defer cancel()
+			room := r.rooms[i/w.Subscribers]
+			feed, err := server.Subscribe(ctx, i, room.name)
 			if err == nil {
-				r.serve(feed, func() error { return r.readDeliveries(feed) })
+				r.serve(feed, func() error { return r.readDeliveries(feed, checker{salt: room.salt}) })
 			}
 			return err
 		})
@@ -104,11 +115,18 @@ func Connect(ctx context.Context, server Server, w Workload) (*Run, error) {
 
 // Close closes the connections.
 func (r *Run) Close() {
-	r.fail(errors.New("the run is closed"))
-	for _, conn := range r.connections {
-		_ = conn.Close()
-	}
+	r.abort(errors.New("the run is closed"))
 	r.readers.Wait()
+}
+
+// abort also ends a Send that waits for a server which has stopped reading.
+func (r *Run) abort(cause error) {
+	r.fail(cause)
+	r.closing.Do(func() {
+		for _, conn := range r.connections {
+			_ = conn.Close()
+		}
+	})
 }
 
 // Progress returns the acks and deliveries of the spell under way.
@@ -139,8 +157,7 @@ func (r *Run) readAcks(p *publisher) error {
 	}
 }
 
-func (r *Run) readDeliveries(feed Feed) error {
-	var c checker
+func (r *Run) readDeliveries(feed Feed, c checker) error {
 	delivered := func(number uint32) {
 		r.deliveries.Add(1)
 		r.arrive(number, &r.deliveryLatency, r.Rate > 0 || number%closedLoopSampling == 0)
@@ -156,14 +173,12 @@ func (r *Run) readDeliveries(feed Feed) error {
 	}
 }
 
-func (r *Run) arrive(number uint32, latencies *[]time.Duration, timed bool) {
+func (r *Run) arrive(number uint32, latencies *sample, timed bool) {
 	f := &r.flights[number%maxInFlight]
 	if timed {
 		latency := time.Since(epoch) - time.Duration(f.due.Load())
 		r.mu.Lock()
-		if len(*latencies) < maxSamples {
-			*latencies = append(*latencies, latency)
-		}
+		latencies.add(latency, maxSamples)
 		r.mu.Unlock()
 	}
 	if f.waiting.Add(-1) == 0 {

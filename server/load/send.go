@@ -1,8 +1,8 @@
 package load
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -23,70 +23,93 @@ func (r *Run) Fill(ctx context.Context, perRoom int) (Result, error) {
 func (r *Run) anyRoom() int { return r.random.IntN(r.Rooms) }
 
 func (r *Run) spell(ctx context.Context, duration time.Duration, count int, room func() int) (Result, error) {
+	defer context.AfterFunc(ctx, func() { r.abort(ctx.Err()) })()
 	r.acks.Store(0)
 	r.deliveries.Store(0)
-	began := time.Now()
-	for due := began; count > 0 && time.Since(began) < duration; {
-		now := time.Now()
-		for ; count > 0 && r.Rate == 0 && r.inFlight() < r.InFlight; count-- {
-			r.queue(room(), now)
-		}
-		for ; count > 0 && r.Rate > 0 && !due.After(now); count-- {
-			if r.inFlight() >= maxInFlight/2 {
-				return Result{}, fmt.Errorf("the server cannot keep up with %g messages a second", r.Rate)
-			}
-			r.queue(room(), due)
-			due = due.Add(r.gap())
-		}
-		err := r.flush()
-		if err == nil && r.Rate > 0 {
-			err = r.wait(ctx, nil, time.Until(due))
-		} else if err == nil && count > 0 {
-			err = r.waitUntilInFlight(ctx, r.InFlight-1)
-		}
-		if err != nil {
-			return Result{}, err
-		}
+	began, send := time.Now(), r.sendInFlight
+	if r.Rate > 0 {
+		send = r.sendAtRate
 	}
-	if err := r.waitUntilInFlight(ctx, 0); err != nil {
+	err := send(began, duration, count, room)
+	if err == nil {
+		err = r.waitUntil(func() bool { return r.inFlight() == 0 })
+	}
+	if err := cmp.Or(context.Cause(r.failed), err); err != nil {
 		return Result{}, err
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	result := Result{Elapsed: time.Since(began), Acks: r.acks.Load(), Deliveries: r.deliveries.Load()}
-	result.AckLatency, result.DeliveryLatency = sorted(r.ackLatency), sorted(r.deliveryLatency)
-	r.ackLatency, r.deliveryLatency = nil, nil
-	return result, nil
+	return Result{
+		Elapsed: time.Since(began), Acks: r.acks.Load(), Deliveries: r.deliveries.Load(),
+		AckLatency: r.ackLatency.take(), DeliveryLatency: r.deliveryLatency.take(),
+	}, nil
 }
+
+func (r *Run) sendInFlight(began time.Time, duration time.Duration, count int, room func() int) (err error) {
+	hasRoom := func() bool { return r.inFlight() < r.InFlight && r.nextFlightIsFree() }
+	for err == nil && count > 0 && time.Since(began) < duration {
+		for now := time.Now(); count > 0 && hasRoom(); count-- {
+			r.queue(room(), now)
+		}
+		if err = r.flush(); err == nil && count > 0 {
+			err = r.waitUntil(hasRoom)
+		}
+	}
+	return err
+}
+
+// sendAtRate sends every message that is due within the duration, however late. To
+// stop on time would leave out those that a stall at the end has delayed most.
+func (r *Run) sendAtRate(began time.Time, duration time.Duration, count int, room func() int) (err error) {
+	for due := time.Duration(0); err == nil && count > 0 && due < duration; {
+		for now := time.Since(began); count > 0 && due <= now && due < duration; count-- {
+			if r.inFlight() >= maxInFlight/2 || !r.nextFlightIsFree() {
+				return fmt.Errorf("the server cannot keep up with %g messages a second", r.Rate)
+			}
+			r.queue(room(), began.Add(due))
+			due += r.gap(duration - due)
+		}
+		if err = r.flush(); err == nil {
+			err = r.wait(nil, due-time.Since(began))
+		}
+	}
+	return err
+}
+
+func (r *Run) nextFlightIsFree() bool { return r.flights[r.sent%maxInFlight].waiting.Load() == 0 }
 
 func (r *Run) inFlight() int { return int(r.sent - r.landed.Load()) }
 
-func (r *Run) gap() time.Duration {
+func (r *Run) gap(most time.Duration) time.Duration {
 	seconds := 1 / r.Rate
 	if r.Poisson {
 		seconds *= r.random.ExpFloat64()
 	}
+	if seconds >= most.Seconds() {
+		return most
+	}
 	return time.Duration(seconds * float64(time.Second))
 }
 
-func (r *Run) queue(room int, due time.Time) {
+func (r *Run) queue(index int, due time.Time) {
 	f := &r.flights[r.sent%maxInFlight]
 	f.due.Store(int64(due.Sub(epoch)))
 	f.waiting.Store(int32(1 + r.Subscribers))
 	// A room keeps to one connection, which keeps its messages in order.
-	p := r.publishers[room%len(r.publishers)]
+	p, room := r.publishers[index%len(r.publishers)], &r.rooms[index]
 	p.unacked <- r.sent
-	p.batch = append(p.batch, Message{Room: r.rooms[room], ID: fmt.Sprintf("k3x9q2w7h5-%06x", r.sent), Data: payload(r.sentInRoom[room], r.sent)})
-	r.sentInRoom[room]++
+	p.batch = append(p.batch, Message{Room: room.name, ID: fmt.Sprintf("k3x9q2w7h5-%06x", r.sent), Data: payload(room.salt, room.sent, r.sent)})
+	room.sent++
 	r.sent++
 }
 
 func (r *Run) flush() error {
+	defer time.AfterFunc(stallTimeout, func() { r.abort(fmt.Errorf("the server has not taken the messages after %v", stallTimeout)) }).Stop()
 	for _, p := range r.publishers {
 		for batch := p.batch; len(batch) > 0; batch = batch[min(len(batch), messagesPerSend):] {
 			if err := p.Send(batch[:min(len(batch), messagesPerSend)]); err != nil {
-				return errors.Join(context.Cause(r.failed), err)
+				return err
 			}
 		}
 		p.batch = p.batch[:0]
@@ -94,11 +117,11 @@ func (r *Run) flush() error {
 	return nil
 }
 
-func (r *Run) waitUntilInFlight(ctx context.Context, most int) error {
-	for r.inFlight() > most {
+func (r *Run) waitUntil(holds func() bool) error {
+	for !holds() {
 		landed := r.landed.Load()
 		began := time.Now()
-		if err := r.wait(ctx, r.progress, stallTimeout); err != nil {
+		if err := r.wait(r.progress, stallTimeout); err != nil {
 			return err
 		}
 		if r.landed.Load() == landed && time.Since(began) >= stallTimeout {
@@ -108,22 +131,19 @@ func (r *Run) waitUntilInFlight(ctx context.Context, most int) error {
 	return nil
 }
 
-func (r *Run) wait(ctx context.Context, woken <-chan struct{}, longest time.Duration) error {
+func (r *Run) wait(woken <-chan struct{}, longest time.Duration) error {
 	select {
 	case <-woken:
 	case <-time.After(longest):
 	case <-r.failed.Done():
-		return context.Cause(r.failed)
-	case <-ctx.Done():
-		return ctx.Err()
 	}
-	return nil
+	return context.Cause(r.failed)
 }
 
 // CatchUp reads the first count messages of a room that a run has filled, and
 // checks them. The caller closes the feed.
-func CatchUp(feed Feed, count int) error {
-	for c := (checker{}); int(c.next) < count; {
+func CatchUp(feed Feed, room string, count int) error {
+	for c := (checker{salt: saltOf(room)}); int(c.next) < count; {
 		data, err := feed.Next()
 		if err == nil {
 			err = c.check(data, func(uint32) {})
