@@ -74,6 +74,17 @@ linters:
             - { pkg: net/http, desc: transports belong in server }
             - { pkg: github.com/coder/websocket, desc: transports belong in server }
             - { pkg: github.com/go-chi, desc: transports belong in server }
+        handler:
+          list-mode: lax
+          files: ["${base-path}/server/**", "!${base-path}/server/cli/**", "!$test"]
+          deny:
+            - { pkg: github.com/roomlog/roomlog/server/cli, desc: the command line uses the handler and not the reverse }
+            - { pkg: github.com/roomlog/roomlog/web, desc: a program that mounts the handler should not embed the app }
+        web:
+          list-mode: lax
+          files: ["${base-path}/web/**", "!$test"]
+          deny:
+            - { pkg: github.com/roomlog/roomlog, desc: web only serves the app's files }
         main:
           list-mode: lax
           files: ["${base-path}/main.go"]

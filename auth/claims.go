@@ -38,7 +38,7 @@ type Claims struct {
 func (c *Claims) Room(name string) Rights {
 	rights := allRights
 	if !c.Admin {
-		rights = c.Rooms.For(name)
+		rights = c.Rooms.on(name)
 	}
 	if c.Anonymous {
 		return rights & Read
@@ -51,7 +51,7 @@ func (c *Claims) Stream(path string) Rights {
 	if c.Admin {
 		return allRights
 	}
-	return c.Streams.For(path)
+	return c.Streams.on(path)
 }
 
 // CheckUser reports why name can't name a user, or nil if it can: a name is 1

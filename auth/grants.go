@@ -17,8 +17,8 @@ type Grant struct {
 // hold a handful of patterns.
 type Grants []Grant
 
-// For returns the union of the rights of every grant that matches name.
-func (g Grants) For(name string) Rights {
+// on returns the union of the rights of every grant that matches name.
+func (g Grants) on(name string) Rights {
 	var rights Rights
 	for _, grant := range g {
 		prefix, wild := strings.CutSuffix(grant.Pattern, "*")

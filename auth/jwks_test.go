@@ -7,13 +7,17 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/MicahParks/jwkset"
 	"github.com/golang-jwt/jwt/v5"
@@ -26,12 +30,16 @@ type provider struct {
 	url      string
 	keys     jwkset.Storage
 	requests atomic.Int32
+	down     atomic.Bool
 }
 
 func startProvider(t *testing.T) *provider {
 	p := &provider{keys: jwkset.NewMemoryStorage()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p.requests.Add(1)
+		if p.requests.Add(1); p.down.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		_, _ = w.Write(must(p.keys.JSONPublic(r.Context())))
 	}))
 	t.Cleanup(server.Close)
@@ -79,19 +87,47 @@ func TestJWKSTokens(t *testing.T) {
 }
 
 func TestNewKeyIsFetchedButUnknownKeysDoNotFloodTheProvider(t *testing.T) {
+	t.Parallel()
 	p := startProvider(t)
 	p.publish(t, "old", newEdKey())
-	verifier := must(auth.NewVerifier(t.Context(), auth.Config{JWKSURL: p.url}))
+	verifier, began := must(auth.NewVerifier(t.Context(), auth.Config{JWKSURL: p.url})), time.Now()
 	key := newEdKey()
+	// A made-up key has just caused a fetch, and then a crowd comes with a real one.
+	wantUnauthorized(t, verifier, mint(jwt.SigningMethodEdDSA, key, "made up", nil), "not in the JWKS")
 	p.publish(t, "new", key)
-	if _, err := verifier.Verify(t.Context(), mint(jwt.SigningMethodEdDSA, key, "new", nil)); err != nil {
-		t.Fatal(err)
-	}
+	var crowd sync.WaitGroup
 	for i := range 20 {
-		wantUnauthorized(t, verifier, mint(jwt.SigningMethodEdDSA, key, fmt.Sprint(i), nil), "not in the JWKS")
+		for keyID, want := range map[string]error{"new": nil, fmt.Sprint(i): auth.ErrUnauthorized} {
+			crowd.Go(func() {
+				if _, err := verifier.Verify(t.Context(), mint(jwt.SigningMethodEdDSA, key, keyID, nil)); !errors.Is(err, want) {
+					t.Errorf("key %q: got %v, want %v", keyID, err, want)
+				}
+			})
+		}
 	}
-	if got := p.requests.Load(); got > 3 {
-		t.Errorf("the provider got %d requests", got)
+	crowd.Wait()
+	if got, most := p.requests.Load(), 2+int32(time.Since(began)/(2*time.Second)); got > most {
+		t.Errorf("the provider got %d requests, want %d at most", got, most)
+	}
+}
+
+func TestNewKeyIsNotRefusedForGoodWhileTheProviderIsDown(t *testing.T) {
+	t.Parallel()
+	p, oldKey, newKey := startProvider(t), newEdKey(), newEdKey()
+	p.publish(t, "old", oldKey)
+	verifier := must(auth.NewVerifier(t.Context(), auth.Config{JWKSURL: p.url, Logger: slog.New(slog.DiscardHandler)}))
+	p.publish(t, "new", newKey)
+	p.down.Store(true)
+	token := mint(jwt.SigningMethodEdDSA, newKey, "new", nil)
+	if _, err := verifier.Verify(t.Context(), token); !errors.Is(err, auth.ErrUnavailable) || errors.Is(err, auth.ErrUnauthorized) {
+		t.Errorf("got %v, want ErrUnavailable", err)
+	}
+	if _, err := verifier.Verify(t.Context(), mint(jwt.SigningMethodEdDSA, oldKey, "old", nil)); err != nil {
+		t.Errorf("the last keys are not in use: %v", err)
+	}
+	p.down.Store(false)
+	if _, err := verifier.Verify(t.Context(), token); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/MicahParks/keyfunc/v3"
 	"github.com/golang-jwt/jwt/v5"
 )
 
@@ -20,6 +19,8 @@ var (
 	ErrUnauthorized = errors.New("unauthorized")
 	// ErrExpired reports a token that was good, and that a new one would replace.
 	ErrExpired = errors.New("token expired")
+	// ErrUnavailable reports a token that can't be judged now, and may be sent again.
+	ErrUnavailable = errors.New("token's key is unknown, and the JWKS can't be fetched just now")
 )
 
 // A refusal is an ErrUnauthorized whose message is the cause alone.
@@ -60,7 +61,7 @@ type Verifier struct {
 	parser    *jwt.Parser
 	methods   []string
 	secrets   jwt.VerificationKeySet
-	keySet    keyfunc.Keyfunc
+	keySet    *keySet
 	issuer    string
 	audience  string
 	anonymous *Claims
@@ -82,7 +83,7 @@ func NewVerifier(ctx context.Context, config Config) (*Verifier, error) {
 	switch {
 	case config.JWKSURL != "":
 		var err error
-		if v.keySet, err = fetchKeySet(ctx, config.JWKSURL, cmp.Or(config.Logger, slog.Default())); err != nil {
+		if v.keySet, err = openKeySet(ctx, config.JWKSURL, cmp.Or(config.Logger, slog.Default())); err != nil {
 			return nil, err
 		}
 		v.methods = append(v.methods, "RS256", "ES256", "EdDSA")
@@ -115,7 +116,9 @@ func (v *Verifier) Verify(ctx context.Context, token string) (*Claims, error) {
 		return nil, refusal(fmt.Sprintf("token is over %d bytes long", maxTokenBytes))
 	}
 	claims, err := v.trustedClaims(ctx, token)
-	if err != nil {
+	if errors.Is(err, ErrUnavailable) {
+		return nil, err
+	} else if err != nil {
 		return nil, refusal(err.Error())
 	}
 	if !time.Now().Before(claims.ExpiresAt) {
@@ -131,7 +134,7 @@ func (v *Verifier) trustedClaims(ctx context.Context, token string) (*Claims, er
 		if parsed.Method == jwt.SigningMethodHS256 {
 			return v.secrets, nil
 		}
-		return v.keySet.KeyfuncCtx(ctx)(parsed)
+		return v.keySet.keyFor(ctx, parsed)
 	})
 	if err != nil {
 		return nil, v.explain(parsed, err)
@@ -168,6 +171,8 @@ func (v *Verifier) explain(parsed *jwt.Token, err error) error {
 		return errors.New("token is not a JWT")
 	case parsed.Method == nil || !slices.Contains(v.methods, parsed.Method.Alg()):
 		return fmt.Errorf("token's algorithm is not one of %v", v.methods)
+	case errors.Is(err, ErrUnavailable):
+		return ErrUnavailable
 	case errors.Is(err, jwt.ErrTokenUnverifiable):
 		return errors.New("token's key is not in the JWKS")
 	default:

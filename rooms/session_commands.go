@@ -18,6 +18,10 @@ const (
 	chatterPerSecond = 5000
 	chatterBurst     = 25000
 
+	// maxBeforeAuth commands are answered in a session that has no claims. Anyone can
+	// open one, so it must not get the memory and the time that a user may have.
+	maxBeforeAuth = 100
+
 	// commandTimeout bounds a command's wait for the database.
 	commandTimeout = 5 * time.Second
 )
@@ -68,6 +72,7 @@ func (s *Session) Refuse(err error) {
 func (s *Session) work() {
 	for messages := s.takeInput(); messages != nil; messages = s.takeInput() {
 		var subscribes []Command
+		signedIn := s.currentClaims() != nil
 		finishSubscribes := func() {
 			if len(subscribes) > 0 {
 				s.pace(len(subscribes))
@@ -76,12 +81,17 @@ func (s *Session) work() {
 				subscribes = nil
 			}
 		}
+	batch:
 		for _, message := range messages {
 			commands, _, err := s.hub.service.ParseCommands(message)
 			if err != nil {
 				commands = []Command{{Err: err}}
 			}
 			for i := range commands {
+				if !signedIn && !s.allowBeforeAuth() {
+					subscribes = nil
+					break batch
+				}
 				if c := &commands[i]; c.Type == typeSubscribe {
 					subscribes = append(subscribes, *c)
 				} else {
@@ -92,6 +102,21 @@ func (s *Session) work() {
 		}
 		finishSubscribes()
 	}
+}
+
+// allowBeforeAuth ends a session that has sent too many commands without claims.
+func (s *Session) allowBeforeAuth() bool {
+	s.mu.Lock()
+	counted := s.claims == nil && s.ending == 0
+	if counted {
+		s.refused++ // which is free for this, since no write has been submitted
+	}
+	allowed := !counted || s.refused <= maxBeforeAuth
+	s.mu.Unlock()
+	if !allowed {
+		s.End(EndNoAuth, errorf(CodeUnauthorized, "over %d commands came before a good auth command", maxBeforeAuth))
+	}
+	return allowed
 }
 
 func (s *Session) takeInput() (messages [][]byte) {

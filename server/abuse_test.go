@@ -150,17 +150,17 @@ func TestSenderIsHeldBackWhileStorageIs(t *testing.T) {
 }
 
 // post begins a request whose body stops short.
-func (n *node) post(announced, sent int) net.Conn {
+func (n *node) post(token string, announced, sent int) net.Conn {
 	conn := must(net.Dial("tcp", n.http.Listener.Addr().String()))
 	n.t.Cleanup(func() { conn.Close() })
 	must(fmt.Fprintf(conn, "POST /v1/rooms/a/messages HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
-		ada, announced, strings.Repeat(" ", sent)))
+		token, announced, strings.Repeat(" ", sent)))
 	return conn
 }
 
 func TestSlowBody(t *testing.T) {
 	n := start(t, setup{patience: patience{body: 100 * time.Millisecond}})
-	res := must(http.ReadResponse(bufio.NewReader(n.post(100, 1)), nil))
+	res := must(http.ReadResponse(bufio.NewReader(n.post(ada, 100, 1)), nil))
 	response{res, string(must(io.ReadAll(res.Body)))}.refused(t, http.StatusBadRequest, "bad_request", "did not arrive")
 }
 
@@ -170,7 +170,7 @@ func TestLargeBodiesShareABudget(t *testing.T) {
 	status := func() int { return n.do("POST /v1/rooms/a/messages", ada, large).StatusCode }
 	var holders []net.Conn
 	eventually(t, "the budget is spent", func() bool {
-		holders = append(holders, n.post(1<<20, 40_000))
+		holders = append(holders, n.post(tokenFor(fmt.Sprint(len(holders))), 1<<20, 40_000))
 		return status() == http.StatusServiceUnavailable
 	})
 	n.ok("POST /v1/rooms/a/messages", bob, `{"data":"small"}`)

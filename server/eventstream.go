@@ -15,7 +15,7 @@ const lastEventID = "Last-Event-ID"
 // eventSource serves a stream that a browser's EventSource may be reading.
 func (s *Server) eventSource(serve func(*request) error) http.HandlerFunc {
 	return s.handle(func(r *request) (err error) {
-		if r.claims, err = s.verifier.Verify(r.Context(), r.streamToken()); err == nil {
+		if r.claims, err = s.verify(r.Context(), streamToken(r.Request)); err == nil {
 			err = serve(r)
 		}
 		if told := rooms.AsError(err); told != nil && (told.Code == rooms.CodeUnavailable || told.Code == rooms.CodeRateLimited) {
@@ -57,15 +57,15 @@ func (s *Server) followNamed(r *request, names []string, cursor *sse.Cursor, fro
 }
 
 func (s *Server) followCommands(r *request) (err error) {
-	if r.claims, err = s.verifier.Verify(r.Context(), r.streamToken()); err != nil {
+	if r.claims, err = s.verify(r.Context(), streamToken(r.Request)); err != nil {
 		return err
 	}
 	if err := cmp.Or(r.err, s.readBody(r)); err != nil {
 		return err
 	}
 	commands, _, err := s.rooms.ParseCommands(r.body)
-	s.budget.Release(r.body) // the stream outlasts it
-	if r.body = nil; err != nil {
+	r.release() // the stream outlasts the body
+	if err != nil {
 		return err
 	}
 

@@ -63,6 +63,7 @@ type setup struct {
 	database  string
 	store     *gatedStore
 	anonymous string
+	jwksURL   string
 	patience  patience
 	http      func(*httptest.Server) // starts it
 }
@@ -89,7 +90,7 @@ func start(t testing.TB, s setup) *node {
 	s.engine.DB, s.engine.Store, s.engine.Logger = n.db, s.store, s.Logger
 	s.Engine = must(engine.Open(t.Context(), s.engine))
 
-	trust := auth.Config{Secrets: [][]byte{secret}}
+	trust := auth.Config{Secrets: [][]byte{secret}, JWKSURL: s.jwksURL, Logger: s.Logger}
 	if s.anonymous != "" {
 		trust.Anonymous = must(auth.ParseAnonymous([]byte(s.anonymous)))
 	}
@@ -97,7 +98,8 @@ func start(t testing.TB, s setup) *node {
 	n.Server = must(newServer(t.Context(), s.Config, patience{
 		auth: cmp.Or(s.patience.auth, patient), body: cmp.Or(s.patience.body, patient),
 		write: cmp.Or(s.patience.write, patient), silence: cmp.Or(s.patience.silence, 10*patient),
-		heldBytes: cmp.Or(s.patience.heldBytes, defaultPatience.heldBytes),
+		turn: cmp.Or(s.patience.turn, patient), heldBytes: cmp.Or(s.patience.heldBytes, defaultPatience.heldBytes),
+		strangers: cmp.Or(s.patience.strangers, defaultPatience.strangers), grace: s.patience.grace,
 	}))
 	if n.http = httptest.NewUnstartedServer(n.Server); s.http == nil {
 		n.http.Start()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/durable"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 // origins are the other sites whose pages may use the server, in lower case.
@@ -56,7 +57,7 @@ func (o origins) guard(next http.Handler) http.Handler {
 	})(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && !o.allow(r, origin) {
-			writeError(w, refusal(rooms.CodeForbidden, "the origin %.200q is not allowed: see --allow-origin", origin))
+			respond.Error(w, refusal(rooms.CodeForbidden, "the origin %.200q is not allowed: see --allow-origin", origin))
 			return
 		}
 		shared.ServeHTTP(w, r)

@@ -12,13 +12,20 @@ import (
 // limit returns the size of page that was asked for, or zero for the usual one.
 func (r *request) limit() int { return int(min(r.positive("limit"), math.MaxInt32)) }
 
-// read serves an endpoint that takes an epoch.
+// read serves an endpoint that takes an epoch, and answers with a page.
 func (s *Server) read(serve endpoint) http.HandlerFunc {
 	return s.call(func(r *request) ([]byte, error) {
 		if err := s.rooms.CheckEpoch(r.query.Get("epoch")); err != nil {
 			return nil, err
 		}
-		return serve(r)
+		if err := s.awaitTurn(r); err != nil {
+			return nil, err
+		}
+		page, err := serve(r)
+		if err != nil {
+			return nil, err
+		}
+		return page, s.holdPage(r, page)
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -15,6 +14,7 @@ import (
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/intake"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 // A request is one call of the API. Its parameters' first fault is kept in err, so
@@ -24,8 +24,10 @@ type request struct {
 	writer http.ResponseWriter
 	query  url.Values
 	claims *auth.Claims
-	body   []byte // held against the server's budget
+	body   []byte
 	err    error
+	// held gives back what the request holds of the node.
+	held []func()
 }
 
 func newRequest(w http.ResponseWriter, r *http.Request) *request {
@@ -35,6 +37,15 @@ func newRequest(w http.ResponseWriter, r *http.Request) *request {
 		req.fail("the query is malformed: percent-encode its values")
 	}
 	return req
+}
+
+func (r *request) whenAnswered(giveBack func()) { r.held = append(r.held, giveBack) }
+
+func (r *request) release() {
+	for _, giveBack := range r.held {
+		giveBack()
+	}
+	r.held, r.body = nil, nil
 }
 
 func (r *request) fail(format string, args ...any) {
@@ -83,26 +94,16 @@ func (r *request) flag(name string) bool {
 	return value == "true"
 }
 
-// bearerToken returns the token of the Authorization header, if there is one.
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return "" // such as Basic, which a browser adds for a proxy
-	}
-	return strings.TrimSpace(token)
-}
-
-// streamToken also looks in the query: EventSource and WebSocket can't set headers.
-func (r *request) streamToken() string {
-	return cmp.Or(bearerToken(r.Request), r.query.Get("token"))
-}
-
 // readBody fills r.body, whatever the Content-Type.
 func (s *Server) readBody(r *request) error {
-	limit := s.limits.MaxRequestBytes
+	limit, budget := s.limits.MaxRequestBytes, s.bodies
+	if share := s.shares.Of(r.claims); share != nil {
+		budget = share.bodies
+	}
 	err := intake.ErrTooLarge
 	if r.ContentLength <= int64(limit) {
-		r.body, err = s.budget.Read(r.Body, limit)
+		r.body, err = budget.Read(r.Body, limit)
+		r.whenAnswered(func() { budget.Release(r.body) })
 	}
 	switch {
 	case err == nil:
@@ -112,7 +113,7 @@ func (s *Server) readBody(r *request) error {
 	case errors.Is(err, intake.ErrTooLarge):
 		return refusal(rooms.CodeTooLarge, "the request is over the limit of %d bytes", limit)
 	case errors.Is(err, intake.ErrBusy):
-		return &rooms.Error{Code: rooms.CodeUnavailable, Message: err.Error(), RetryAfter: time.Second}
+		return respond.TryAgain(rooms.CodeUnavailable, "%v", err)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return badRequest("the request's body did not arrive within %v", s.patience.body)
 	default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/durable"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
@@ -64,29 +65,18 @@ func (s *Server) routes() *chi.Mux {
 	return r
 }
 
-// escapedPath makes chi route on the path as it was sent. Left alone it does so
-// only sometimes, and nobody could tell whether a parameter had been decoded.
-func escapedPath(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if route := chi.RouteContext(r.Context()); route.RoutePath == "" {
-			route.RoutePath = r.URL.EscapedPath()
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
 // handle answers with the error that serve returns, if any.
 func (s *Server) handle(serve func(*request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		req := newRequest(w, r)
-		defer func() { s.budget.Release(req.body) }()
+		defer req.release()
 		if r.ContentLength != 0 {
 			// Even a body that is refused unread is waited for, by net/http.
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.patience.body))
 		}
 		if err := serve(req); err != nil {
 			s.expectWrite(w)
-			writeError(w, err)
+			respond.Error(w, err)
 		}
 	}
 }
@@ -101,13 +91,13 @@ type endpoint func(*request) ([]byte, error)
 
 func (s *Server) call(serve endpoint) http.HandlerFunc {
 	return s.handle(func(r *request) (err error) {
-		if r.claims, err = s.verifier.Verify(r.Context(), bearerToken(r.Request)); err != nil {
+		if r.claims, err = s.verify(r.Context(), bearerToken(r.Request)); err != nil {
 			return err
 		}
 		answer, err := serve(r)
 		if err == nil {
 			s.expectWrite(r.writer)
-			writeJSON(r.writer, http.StatusOK, answer)
+			respond.JSON(r.writer, http.StatusOK, answer)
 		}
 		return err
 	})
@@ -118,17 +108,12 @@ func notFound(r *request) error {
 }
 
 func wrongMethod(router *chi.Mux, r *request) error {
-	path := chi.RouteContext(r.Context()).RoutePath
-	if path == "" {
-		path = r.URL.EscapedPath() // chi refuses unknown methods before routing
-	}
 	allowed := strings.Join(slices.DeleteFunc(slices.Clone(methods), func(method string) bool {
-		return !router.Match(chi.NewRouteContext(), method, path)
+		return !router.Match(chi.NewRouteContext(), method, r.URL.EscapedPath())
 	}), ", ")
 	if allowed == "" {
 		return notFound(r)
 	}
 	r.writer.Header().Set("Allow", allowed)
-	writeErrorAs(r.writer, http.StatusMethodNotAllowed, badRequest("this route takes %s, not %.20s", allowed, r.Method))
-	return nil
+	return badRequest("this route takes %s, not %.20s", allowed, r.Method)
 }

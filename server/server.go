@@ -19,14 +19,17 @@ import (
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/durable"
 	"github.com/roomlog/roomlog/server/internal/intake"
+	"github.com/roomlog/roomlog/server/internal/lobby"
 	"github.com/roomlog/roomlog/server/internal/nodes"
+	"github.com/roomlog/roomlog/server/internal/peruser"
 	"github.com/roomlog/roomlog/server/internal/socket"
 )
 
 // The defaults of [Config].
 const (
-	DefaultHeartbeat       = 15 * time.Second
-	DefaultLongPollTimeout = 25 * time.Second
+	DefaultHeartbeat             = 15 * time.Second
+	DefaultLongPollTimeout       = 25 * time.Second
+	DefaultStreamWritesPerSecond = 2000
 )
 
 // stopSpread is the time over which Shutdown closes a thousand connections or more.
@@ -46,6 +49,8 @@ type Config struct {
 	Heartbeat time.Duration
 	// LongPollTimeout is how long a read of a raw stream waits for news.
 	LongPollTimeout time.Duration
+	// StreamWritesPerSecond limits one user's writes to raw streams on this node.
+	StreamWritesPerSecond int
 
 	// Metrics, if not nil, reports on this node, and counts its requests for the bill.
 	Metrics *Metrics
@@ -58,13 +63,18 @@ type Config struct {
 // patience is what the server allows a client.
 type patience struct {
 	auth, body, write, silence time.Duration
-	// heldBytes bounds the large bodies and messages of all clients together.
+	// turn is how long a read waits behind its user's others.
+	turn time.Duration
+	// heldBytes bounds the large bodies and messages of all clients together, and as many of pages.
 	heldBytes int64
+	// strangers is how many WebSockets may be without claims, and grace how long each surely may.
+	strangers int
+	grace     time.Duration
 }
 
 var defaultPatience = patience{
 	auth: 10 * time.Second, body: 30 * time.Second, write: 30 * time.Second, silence: 75 * time.Second,
-	heldBytes: 256 << 20,
+	turn: 5 * time.Second, heldBytes: 256 << 20, strangers: lobby.Places, grace: lobby.Grace,
 }
 
 // A Server is the API of one node.
@@ -80,9 +90,13 @@ type Server struct {
 	handler  http.Handler
 
 	patience patience
-	budget   *intake.Budget
 	sessions rooms.SessionConfig
 	sockets  socket.Config
+
+	bodies, pages   *intake.Budget
+	shares          *peruser.Table[share]
+	strangers       *lobby.Lobby[*stranger]
+	strangersBudget *intake.Budget
 
 	mu       sync.RWMutex
 	draining bool
@@ -100,8 +114,8 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 	if config.Engine == nil || config.Verifier == nil {
 		return nil, errors.New("the server needs both an engine and a verifier")
 	}
-	if config.Heartbeat < 0 || config.LongPollTimeout < 0 {
-		return nil, errors.New("the heartbeat and the long-poll timeout cannot be negative")
+	if config.Heartbeat < 0 || config.LongPollTimeout < 0 || config.StreamWritesPerSecond < 0 {
+		return nil, errors.New("the heartbeat, the long-poll timeout and the rate of writes to raw streams cannot be negative")
 	}
 	allowed, err := parseOrigins(config.AllowOrigins)
 	if err != nil {
@@ -125,11 +139,14 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 		engine: config.Engine, verifier: config.Verifier, rooms: service, raw: streams, limits: service.Limits(),
 		logger: logger, patience: patience,
 	}
-	s.budget = intake.NewBudget(max(patience.heldBytes, 2*int64(s.limits.MaxRequestBytes)))
+	heldBytes := max(patience.heldBytes, 2*int64(s.limits.MaxRequestBytes))
+	s.bodies, s.pages = intake.NewBudget(heldBytes), intake.NewBudget(heldBytes)
+	s.shares = peruser.NewTable(s.newShare)
+	s.strangers, s.strangersBudget = newLobby(patience), s.partOfBodies()
 	heartbeat := cmp.Or(config.Heartbeat, DefaultHeartbeat)
-	s.sessions = rooms.SessionConfig{Authenticate: s.verifier.Verify, AuthTimeout: patience.auth, Heartbeat: heartbeat}
+	s.sessions = rooms.SessionConfig{Authenticate: s.verify, AuthTimeout: patience.auth, Heartbeat: heartbeat}
 	s.sockets = socket.Config{
-		MaxMessageBytes: s.limits.MaxRequestBytes, Budget: s.budget,
+		MaxMessageBytes: s.limits.MaxRequestBytes, Budget: s.bodies,
 		WriteTimeout: patience.write, DeadTimeout: max(patience.silence, 5*heartbeat),
 	}
 	s.durable = s.newDurable(config)
@@ -140,12 +157,13 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 	return s, nil
 }
 
-// ServeHTTP serves /v1, /healthz and /readyz.
+// ServeHTTP serves /v1, /healthz and /readyz. To put them below a path, use
+// [http.StripPrefix] or chi's Mount.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h := w.Header()
 	h.Set(epochHeader, s.engine.Epoch())
 	h.Set("X-Content-Type-Options", "nosniff")
-	s.handler.ServeHTTP(w, r)
+	s.handler.ServeHTTP(w, unmounted(r))
 }
 
 // Drain fails /readyz and changes nothing else, so that a load balancer can turn

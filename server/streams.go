@@ -11,13 +11,12 @@ import (
 
 func (s *Server) newDurable(config Config) *durable.Handler {
 	return durable.New(durable.Config{
-		Streams: s.raw, Rooms: s.rooms, Epoch: s.engine.Epoch(), Logger: s.logger,
-		MaxAppendBytes:  int64(s.limits.MaxAppendBytes),
-		LongPollTimeout: cmp.Or(config.LongPollTimeout, DefaultLongPollTimeout),
-		Authenticate:    s.authenticate,
-		WriteError: func(w http.ResponseWriter, status int, err *rooms.Error) {
-			writeErrorAs(w, cmp.Or(status, statuses[err.Code]), err)
-		},
+		Streams: s.raw, Rooms: s.rooms, Epoch: s.engine.Epoch(), Authenticate: s.authenticate, Logger: s.logger,
+		MaxAppendBytes:    int64(s.limits.MaxAppendBytes),
+		LongPollTimeout:   cmp.Or(config.LongPollTimeout, DefaultLongPollTimeout),
+		WritesPerSecond:   cmp.Or(config.StreamWritesPerSecond, DefaultStreamWritesPerSecond),
+		MaxReads:          s.limits.MaxSubscriptions,
+		MaxAnonymousReads: cmp.Or(config.Rooms.MaxAnonymous, rooms.DefaultMaxAnonymous),
 	})
 }
 
@@ -36,9 +35,9 @@ func (s *Server) streams(r *request) error {
 func (s *Server) authenticate(r *http.Request, inQuery bool) (*auth.Claims, error) {
 	token := bearerToken(r)
 	if inQuery {
-		token = newRequest(nil, r).streamToken()
+		token = streamToken(r)
 	}
-	claims, err := s.verifier.Verify(r.Context(), token)
+	claims, err := s.verify(r.Context(), token)
 	if err != nil {
 		return nil, err
 	}

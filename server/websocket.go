@@ -15,22 +15,25 @@ func (s *Server) webSocket(r *request) error {
 	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		return badRequest("this is not a WebSocket upgrade: a proxy must pass on the Upgrade and Connection headers, over HTTP/1.1")
 	}
-	token := r.streamToken()
-	claims, err := s.verifier.Verify(r.Context(), token)
-	if token == "" {
-		err = nil // an auth command may follow
-	}
+	token := streamToken(r.Request)
+	claims, err := s.verify(r.Context(), token)
 	upgrade := &handshake{ResponseWriter: r.writer}
+	if token == "" { // an auth command may follow
+		guest := s.newStranger()
+		if conn := socket.Accept(upgrade, r.Request, &guest.config); conn != nil {
+			guest.serve(r.Context(), conn, claims)
+		}
+		return upgrade.fault
+	}
 	conn := socket.Accept(upgrade, r.Request, &s.sockets)
 	if conn == nil {
 		return upgrade.fault
 	}
 	session := s.rooms.NewSession(conn, &s.sessions)
-	if claims != nil {
+	if err == nil {
 		err = session.SignIn(claims)
 	}
-	// A crowd of anonymous readers must not keep out those who send an auth command.
-	if err != nil && (token != "" || rooms.EndingFor(err) != rooms.EndTooMany) {
+	if err != nil {
 		session.End(rooms.EndingFor(err), err)
 	}
 	conn.Serve(session)

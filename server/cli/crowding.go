@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/roomlog/roomlog/server/internal/lobby"
 )
 
 const (
@@ -23,27 +25,48 @@ type crowdedKey struct{}
 // would take them all: every write would fail, and new clients would wait unanswered.
 //
 // A new connection gets the lowest free descriptor, so its number shows how many
-// are taken, and nothing has to be counted.
+// are taken, and nothing has to be counted. Only the connections that have yet to
+// carry a good token are, in a lobby.
 type doorkeeper struct {
-	service  http.Handler
-	log      *slog.Logger
-	warnings rate.Sometimes
+	service   http.Handler
+	log       *slog.Logger
+	warnings  rate.Sometimes
+	strangers *lobby.Lobby[net.Conn]
 }
 
-func newDoorkeeper(service http.Handler, log *slog.Logger) *doorkeeper {
-	return &doorkeeper{service: service, log: log, warnings: rate.Sometimes{Interval: time.Minute}}
+func newDoorkeeper(service http.Handler, places int, grace time.Duration, log *slog.Logger) *doorkeeper {
+	return &doorkeeper{
+		service: service, log: log, warnings: rate.Sometimes{Interval: time.Minute},
+		strangers: lobby.New(places, grace, func(conn net.Conn) { _ = conn.Close() }),
+	}
+}
+
+// bare returns the connection beneath TLS, whose Close could wait for the client.
+func bare(conn net.Conn) net.Conn {
+	if secure, ok := conn.(*tls.Conn); ok {
+		return secure.NetConn()
+	}
+	return conn
+}
+
+// observe is for [http.Server.ConnState]. It never hears of the end of a WebSocket whose
+// token was refused, but such a guest is simply turned out in its time.
+func (d *doorkeeper) observe(conn net.Conn, state http.ConnState) {
+	if state == http.StateClosed {
+		d.strangers.Leave(bare(conn))
+	}
 }
 
 // admit is for [http.Server.ConnContext]. Half of the reserve serves to tell
 // clients why they are refused. Beyond that they are just cut off.
 func (d *doorkeeper) admit(ctx context.Context, conn net.Conn) context.Context {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
+	conn = bare(conn)
 	descriptor, limit, known := descriptorOf(conn)
 	reserve := min(limit/4, maxReservedFiles)
 	if !known || descriptor < limit-reserve {
-		return ctx
+		// While it waits, the next connections stay in the kernel's queue.
+		_ = d.strangers.Enter(ctx, conn) // ctx never ends
+		return lobby.WithLeave(ctx, func() { d.strangers.Leave(conn) })
 	}
 	d.warnings.Do(func() {
 		d.log.Warn("refusing connections, since few file descriptors are left: raise ulimit -n, or add nodes", "limit", limit)

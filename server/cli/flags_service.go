@@ -33,6 +33,8 @@ type limitFlags struct {
 	MaxAnonymous     count `default:"10000" help:"The connections to a node that read with no token, all together."`
 	WritesPerSecond  count `default:"50" help:"One user's writes a second on a node, in the long run."`
 	WriteBurst       count `default:"1000" help:"The writes that one user may make at once."`
+
+	StreamWritesPerSecond count `default:"2000" help:"One user's writes a second to raw streams on a node."`
 }
 
 func (f serviceFlags) check() error {
@@ -58,10 +60,11 @@ func (f limitFlags) check() error {
 
 func (f serviceFlags) config(limits limitFlags, log *slog.Logger) server.Config {
 	return server.Config{
-		AllowOrigins:    f.AllowOrigin,
-		Heartbeat:       time.Duration(f.Heartbeat),
-		LongPollTimeout: time.Duration(f.LongPollTimeout),
-		Logger:          log,
+		AllowOrigins:          f.AllowOrigin,
+		Heartbeat:             time.Duration(f.Heartbeat),
+		LongPollTimeout:       time.Duration(f.LongPollTimeout),
+		StreamWritesPerSecond: int(limits.StreamWritesPerSecond),
+		Logger:                log,
 		Rooms: rooms.Config{
 			Webhook:      f.webhook(),
 			MaxAnonymous: int(limits.MaxAnonymous),

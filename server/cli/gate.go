@@ -1,10 +1,13 @@
 package cli
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/respond"
+	"github.com/roomlog/roomlog/server/internal/sse"
 )
 
 // gateWait outlasts an ordinary start, so that its first requests aren't refused.
@@ -44,22 +47,17 @@ func (g *gate) opensSoon() bool {
 	}
 }
 
-// answerUnavailable answers for a service that can't be asked. The cause must need no escaping in JSON.
+// answerUnavailable answers for a service that can't be asked.
 func answerUnavailable(w http.ResponseWriter, r *http.Request, cause string) {
 	// These answers hold nothing private, and a page that can't read them can't know to retry.
 	w.Header().Set("Access-Control-Allow-Origin", "*")
-	w.Header().Set("Cache-Control", "no-store")
+	fault := respond.TryAgain(rooms.CodeUnavailable, "%s", cause)
 	switch {
 	case r.URL.Path == "/healthz":
-		_, _ = io.WriteString(w, "ok\n")
-	case strings.Contains(r.Header.Get("Accept"), "text/event-stream"):
-		// Any other status would stop an EventSource for good.
-		w.Header().Set("Content-Type", "text/event-stream")
-		_, _ = io.WriteString(w, "retry: 1000\n\n")
+		respond.Healthy(w)
+	case r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/event-stream"):
+		sse.Postpone(w, r, fault)
 	default:
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Retry-After", "1")
-		w.WriteHeader(http.StatusServiceUnavailable)
-		_, _ = io.WriteString(w, `{"error":{"code":"unavailable","message":"`+cause+`","retry_after_ms":1000}}`+"\n")
+		respond.Error(w, fault)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/roomlog/roomlog/server/internal/durable"
+	"github.com/roomlog/roomlog/server/internal/lobby"
 )
 
 type listenFlags struct {
@@ -32,9 +33,9 @@ type listener struct {
 }
 
 func (f listenFlags) listen(ctx context.Context, handler http.Handler, log *slog.Logger) (*listener, error) {
-	door := newDoorkeeper(handler, log)
+	door := newDoorkeeper(handler, lobby.Places, lobby.Grace, log)
 	server := &http.Server{
-		Handler: door, ConnContext: door.admit,
+		Handler: door, ConnContext: door.admit, ConnState: door.observe,
 		// Bodies and streams get their deadlines from the handler, one read or write at a time.
 		ReadHeaderTimeout: 10 * time.Second,
 		// Longer than load balancers keep an idle connection, so that they close it first.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 // The HTTP/2 receive windows that the server should have. A request that waits
@@ -32,7 +33,7 @@ const (
 	admissionTimeout = 5 * time.Second
 )
 
-var errBusy = &rooms.Error{Code: rooms.CodeRateLimited, Message: "the node is holding as many appends as it can", RetryAfter: time.Second}
+var errBusy = respond.TryAgain(rooms.CodeRateLimited, "the node is holding as many appends as it can")
 
 // admission bounds the bytes of the request bodies that are held at once. Beyond
 // that, requests wait unread, which slows their senders. Beyond that they are refused.
@@ -52,9 +53,9 @@ func newPool(largest, size int64) pool {
 	return pool{all: semaphore.NewWeighted(size), early: semaphore.NewWeighted(size - largest)}
 }
 
-func newAdmission(largest, size int64) *admission {
+func newAdmission(largest int64, usable part) *admission {
 	return &admission{
-		small: newPool(smallBodyBytes, smallHeldBytes), large: newPool(largest, size),
+		small: newPool(smallBodyBytes, usable(smallHeldBytes)), large: newPool(largest, max(usable(heldBytes), 2*largest)),
 		waiting: semaphore.NewWeighted(waitingBytes), timeout: admissionTimeout,
 	}
 }
@@ -63,6 +64,24 @@ func newAdmission(largest, size int64) *admission {
 type grant struct {
 	pool       pool
 	all, early int64
+	// users is the same body's grant from its user's share, if they have one.
+	users *grant
+}
+
+// admit returns room for a body in its user's share, and then in the node's memory.
+func (x *exchange) admit(size int64, place *raw.Place) (g *grant, err error) {
+	var users *grant
+	if x.share != nil {
+		if users, err = x.share.admission.admit(x.r.Context(), size, place); err != nil {
+			return nil, err
+		}
+	}
+	if g, err = x.admission.admit(x.r.Context(), size, place); err != nil {
+		users.release()
+		return nil, err
+	}
+	g.users = users
+	return g, nil
 }
 
 // admit returns room for a body, which must be released.
@@ -114,6 +133,10 @@ func (a *admission) wait(ctx context.Context, g *grant, size int64, place *raw.P
 
 // shrink gives back what is beyond a size.
 func (g *grant) shrink(size int64) {
+	if g == nil {
+		return
+	}
+	g.users.shrink(size)
 	g.pool.all.Release(max(g.all-size, 0))
 	g.pool.early.Release(max(g.early-size, 0))
 	g.all, g.early = min(g.all, size), min(g.early, size)

@@ -34,10 +34,13 @@ func (x *exchange) readBody(place *raw.Place) ([]byte, *grant, error) {
 	if size > limit {
 		return nil, nil, x.tooLarge()
 	}
+	if err := x.paceWrite(); err != nil {
+		return nil, nil, err
+	}
 	if size < 0 {
 		return x.readStreamed(place)
 	}
-	g, err := x.admission.admit(x.r.Context(), size, place)
+	g, err := x.admit(size, place)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -59,7 +62,7 @@ func (x *exchange) readStreamed(place *raw.Place) ([]byte, *grant, error) {
 	limit, in := x.config.MaxAppendBytes, x.receive(streamedGrace)
 	var body []byte
 	for _, most := range []int64{min(smallBodyBytes, limit), min(mediumBodyBytes, limit), limit} {
-		g, err := x.admission.admit(x.r.Context(), most, place)
+		g, err := x.admit(most, place)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -2,46 +2,30 @@ package durable
 
 import (
 	"errors"
-	"fmt"
-	"net/http"
 
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
-
-// The protocol has statuses that rooms have no use for.
-const (
-	codeGone           = "gone"
-	codeNotImplemented = "not_implemented"
-)
-
-var ownStatuses = map[string]int{codeGone: http.StatusGone, codeNotImplemented: http.StatusNotImplemented}
 
 var codes = map[error]string{
 	raw.ErrInvalid:         rooms.CodeBadRequest,
 	raw.ErrNotFound:        rooms.CodeNotFound,
 	raw.ErrConflict:        rooms.CodeConflict,
-	raw.ErrGone:            codeGone,
-	raw.ErrForeignPosition: codeGone,
+	raw.ErrGone:            respond.CodeGone,
+	raw.ErrForeignPosition: respond.CodeGone,
 }
 
-func refusal(code, format string, args ...any) *rooms.Error {
-	return &rooms.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
+var refusal = respond.Refusal
 
 func badRequest(format string, args ...any) error {
 	return refusal(rooms.CodeBadRequest, format, args...)
 }
 
 func (x *exchange) fail(err error) {
-	told := x.explain(err)
-	status := ownStatuses[told.Code]
-	if x.w.Header().Get("Allow") != "" {
-		status = http.StatusMethodNotAllowed
-	}
 	x.allowWriting(0)
-	x.config.WriteError(x.w, status, told)
+	respond.Error(x.w, x.explain(err))
 }
 
 // explain returns what the client is told of an error, and sets the headers that go with it.

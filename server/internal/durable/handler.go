@@ -16,6 +16,8 @@ import (
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/peruser"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 const (
@@ -39,12 +41,13 @@ type Config struct {
 	// Authenticate returns a request's claims. InQuery says that the token may
 	// also be a query parameter.
 	Authenticate func(r *http.Request, inQuery bool) (*auth.Claims, error)
-	// WriteError answers with an error. A status of zero is the usual one for its code.
-	WriteError func(w http.ResponseWriter, status int, err *rooms.Error)
 
 	MaxAppendBytes  int64
 	LongPollTimeout time.Duration
-	Logger          *slog.Logger
+	// WritesPerSecond and MaxReads, which are those under way, are for one user.
+	WritesPerSecond             int
+	MaxReads, MaxAnonymousReads int
+	Logger                      *slog.Logger
 }
 
 // A Handler serves every path below [Prefix].
@@ -54,6 +57,7 @@ type Handler struct {
 	admission  *admission
 	largePages *semaphore.Weighted
 	smallPages *semaphore.Weighted // in bytes
+	shares     *peruser.Table[share]
 	faults     rate.Sometimes
 
 	serving context.Context
@@ -66,11 +70,12 @@ func New(config Config) *Handler {
 	h := &Handler{
 		config:     config,
 		epochTag:   epochTag(config.Epoch),
-		admission:  newAdmission(config.MaxAppendBytes, max(heldBytes, 2*config.MaxAppendBytes)),
+		admission:  newAdmission(config.MaxAppendBytes, whole),
 		largePages: semaphore.NewWeighted(maxLargePages),
-		smallPages: semaphore.NewWeighted(max(heldSmallPageBytes, 2*config.MaxAppendBytes)),
+		smallPages: newSmallPages(config.MaxAppendBytes, whole),
 		faults:     rate.Sometimes{Interval: time.Second},
 	}
+	h.shares = peruser.NewTable(h.newShare)
 	h.serving, h.stop = context.WithCancel(context.Background())
 	return h
 }
@@ -87,6 +92,7 @@ type exchange struct {
 
 	claims          *auth.Claims
 	authenticatedAt time.Time
+	share           *share // nil for an admin
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -108,11 +114,12 @@ func (x *exchange) serve() error {
 		x.setReadDeadline(time.Now().Add(transferGrace)) // net/http may drain a refused body
 	}
 	if root, _, _ := strings.Cut(x.path, "/"); root == subscriptionRoot {
-		return refusal(codeNotImplemented, "this server has no subscription API")
+		return refusal(respond.CodeNotImplemented, "this server has no subscription API")
 	}
 	if err := x.authenticate(); err != nil {
 		return err
 	}
+	x.share = x.shares.Of(x.claims)
 	switch method := x.r.Method; {
 	case method == http.MethodGet:
 		return x.read()

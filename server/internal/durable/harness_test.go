@@ -2,7 +2,6 @@ package durable
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
@@ -19,7 +18,6 @@ import (
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/engine/sqldb"
 	"github.com/roomlog/roomlog/engine/testenv"
-	"github.com/roomlog/roomlog/rooms"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -58,7 +56,8 @@ func Headers(lines ...string) http.Header {
 	return header
 }
 
-// A rig is the handler alone, on a real engine. It lets everyone use every stream.
+// A rig is the handler alone, on a real engine. It lets everyone use every stream, as
+// an admin unless the header User names them.
 type rig struct {
 	*Handler
 	t      *testing.T
@@ -86,10 +85,10 @@ func newRig(t *testing.T, options ...func(*Handler)) *rig {
 	streams := must(raw.Open(t.Context(), e, raw.Config{ReorderWindow: patient}))
 	h := New(Config{
 		Streams: streams, Epoch: e.Epoch(), MaxAppendBytes: maxAppendBytes, LongPollTimeout: patient, Logger: quiet,
-		Authenticate: func(*http.Request, bool) (*auth.Claims, error) { return &auth.Claims{User: "root", Admin: true}, nil },
-		WriteError: func(w http.ResponseWriter, _ int, err *rooms.Error) {
-			w.WriteHeader(http.StatusTeapot) // the server's tests check the statuses
-			_ = json.NewEncoder(w).Encode(err.Error())
+		WritesPerSecond: 1000, MaxReads: 2, MaxAnonymousReads: 1,
+		Authenticate: func(r *http.Request, _ bool) (*auth.Claims, error) {
+			user := r.Header.Get("User")
+			return &auth.Claims{User: user, Admin: user == "", Streams: auth.Grants{{Pattern: "*", Rights: auth.Read | auth.Write}}}, nil
 		},
 	})
 	h.admission.timeout = patient
@@ -160,7 +159,7 @@ func (r *rig) want(path, want string) {
 
 func (a answer) refused(t *testing.T, want string) {
 	t.Helper()
-	if a.StatusCode != http.StatusTeapot || !strings.Contains(a.text, want) {
+	if a.StatusCode < http.StatusBadRequest || !strings.Contains(a.text, want) {
 		t.Errorf("got %d %.200s, want an error about %q", a.StatusCode, a.text, want)
 	}
 }

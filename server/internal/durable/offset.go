@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 const (
@@ -42,7 +43,7 @@ func (h *Handler) parseOffset(text string) (*raw.Position, error) {
 		return nil, badRequest("an offset must be -1, now, or one that the server gave, not %.50q", text)
 	}
 	if parts[1] != h.epochTag {
-		return nil, refusal(codeGone, "the offset is from before the data was wiped or restored")
+		return nil, refusal(respond.CodeGone, "the offset is from before the data was wiped or restored")
 	}
 	// Sixteen digits always fit.
 	origin, _ := strconv.ParseInt(parts[2], 10, 64)

@@ -2,10 +2,12 @@ package durable
 
 import (
 	"io"
-	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 // A page ends with the chunk that takes it to its size. Only so many large pages
@@ -25,7 +27,11 @@ const (
 	sharedChunkBytes = 64 << 10
 )
 
-var errPagesHeld = &rooms.Error{Code: rooms.CodeRateLimited, Message: "the node is sending as many pages as it can", RetryAfter: time.Second}
+var errPagesHeld = respond.TryAgain(rooms.CodeRateLimited, "the node is sending as many pages as it can")
+
+func newSmallPages(largest int64, usable part) *semaphore.Weighted {
+	return semaphore.NewWeighted(max(usable(heldSmallPageBytes), 2*largest))
+}
 
 // A page is the data of one answer, or of one SSE event.
 type page struct {
@@ -67,7 +73,7 @@ func (x *exchange) readPage(s source, from raw.Position) (*page, error) {
 		p.addText("]")
 	}
 	if !p.large && p.size > freePageBytes {
-		if p.charge = int64(p.size); !x.smallPages.TryAcquire(p.charge) {
+		if p.charge = int64(p.size); !x.holdSmallPage(p.charge) {
 			return nil, errPagesHeld
 		}
 	}
@@ -75,11 +81,25 @@ func (x *exchange) readPage(s source, from raw.Position) (*page, error) {
 	return p, nil
 }
 
+func (x *exchange) holdSmallPage(bytes int64) bool {
+	if !x.smallPages.TryAcquire(bytes) {
+		return false
+	}
+	if x.share != nil && !x.share.smallPages.TryAcquire(bytes) {
+		x.smallPages.Release(bytes)
+		return false
+	}
+	return true
+}
+
 func (x *exchange) releasePage(p *page) {
 	if p.large {
 		x.largePages.Release(1)
 	} else if p.charge > 0 {
 		x.smallPages.Release(p.charge)
+		if x.share != nil {
+			x.share.smallPages.Release(p.charge)
+		}
 	}
 }
 

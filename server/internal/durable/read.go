@@ -85,6 +85,11 @@ func (x *exchange) read() error {
 	if err != nil {
 		return err
 	}
+	done, err := x.countRead()
+	if err != nil {
+		return err
+	}
+	defer done()
 	s, err := x.open()
 	if err != nil {
 		return err

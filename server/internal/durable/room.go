@@ -5,12 +5,13 @@ import (
 	"context"
 
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 // A room's offsets are never used again, so all rooms can have one origin.
 const roomOrigin = 1
 
-var errTrimmed = refusal(codeGone, "the room no longer keeps the events after that offset: -1 reads from its oldest")
+var errTrimmed = refusal(respond.CodeGone, "the room no longer keeps the events after that offset: -1 reads from its oldest")
 
 // A room is read as a JSON stream whose chunks are its events. Every read checks
 // the caller's rights anew, so that a ban ends a live one.

@@ -188,6 +188,9 @@ func (x *exchange) delete() error {
 	if err := x.authorize(x.path, auth.Write); err != nil {
 		return err
 	}
+	if err := x.paceWrite(); err != nil {
+		return err
+	}
 	if err := x.config.Streams.Delete(x.r.Context(), x.path); err != nil {
 		return err
 	}

@@ -1,0 +1,75 @@
+package durable
+
+import (
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/respond"
+)
+
+const (
+	// burstSeconds of a user's writes may come at once.
+	burstSeconds = 5
+	// maxWriteDelay is how long a write is held back before it is refused instead.
+	maxWriteDelay = time.Second
+)
+
+// A share is what one user may take of the node's raw streams.
+type share struct {
+	writes     *rate.Limiter
+	reads      *semaphore.Weighted
+	maxReads   int
+	admission  *admission
+	smallPages *semaphore.Weighted // in bytes
+}
+
+func (h *Handler) newShare(anonymous bool) *share {
+	c := h.config
+	s := &share{
+		writes:     rate.NewLimiter(rate.Limit(c.WritesPerSecond), burstSeconds*c.WritesPerSecond),
+		maxReads:   c.MaxReads,
+		admission:  newAdmission(c.MaxAppendBytes, userPart),
+		smallPages: newSmallPages(c.MaxAppendBytes, userPart),
+	}
+	if anonymous {
+		s.maxReads = c.MaxAnonymousReads
+	}
+	s.reads = semaphore.NewWeighted(int64(s.maxReads))
+	return s
+}
+
+// A part says how much of some memory may be used.
+type part func(bytes int64) int64
+
+func whole(bytes int64) int64    { return bytes }
+func userPart(bytes int64) int64 { return bytes / 4 * 3 }
+
+// paceWrite slows a user's writes to their rate, and refuses those that would wait long.
+func (x *exchange) paceWrite() error {
+	if x.share == nil {
+		return nil
+	}
+	now := time.Now()
+	turn := x.share.writes.ReserveN(now, 1)
+	delay := turn.DelayFrom(now)
+	if delay > maxWriteDelay {
+		turn.CancelAt(now)
+		return respond.TryAgain(rooms.CodeRateLimited, "user is over the limit of %d writes a second to raw streams", x.config.WritesPerSecond)
+	}
+	time.Sleep(delay)
+	return nil
+}
+
+// countRead takes one of the user's reads, which done gives back.
+func (x *exchange) countRead() (done func(), _ error) {
+	if x.share == nil {
+		return func() {}, nil
+	}
+	if !x.share.reads.TryAcquire(1) {
+		return nil, respond.TryAgain(rooms.CodeRateLimited, "user already has %d reads of raw streams under way, which is the limit", x.share.maxReads)
+	}
+	return func() { x.share.reads.Release(1) }, nil
+}
