@@ -1,43 +1,49 @@
 package server
 
 import (
-	"net/http"
+	"encoding/json"
 
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/nodes"
 )
 
-func health(r *request) error {
-	writeJSON(r.writer, http.StatusOK, []byte(`{"status":"ok"}`))
-	return nil
-}
-
-func (s *Server) readiness(r *request) error {
-	if err := s.ready(); err != nil {
-		return err
+// admitAdmin refuses all but an admin's token that has not been revoked.
+func (s *Server) admitAdmin(r *request, action string) error {
+	if !r.claims.Admin {
+		return refusal(rooms.CodeForbidden, "only an admin token may %s", action)
 	}
-	return health(r)
-}
-
-// ready asks neither the database nor the store, so probes cost nothing.
-func (s *Server) ready() error {
-	s.mu.RLock()
-	stopping := s.stopping || s.draining
-	s.mu.RUnlock()
-	if stopping {
-		return errStopping
-	}
-	return s.rooms.Ready()
+	return s.rooms.Admit(r.Context(), r.claims)
 }
 
 func (s *Server) compact(r *request) ([]byte, error) {
-	if !r.claims.Admin {
-		return nil, refusal(rooms.CodeForbidden, "only an admin token may compact")
-	}
-	if err := s.rooms.Admit(r.Context(), r.claims); err != nil {
+	if err := s.admitAdmin(r, "compact"); err != nil {
 		return nil, err
 	}
 	if err := s.readBody(r); err != nil { // which lifts its deadline
 		return nil, err
 	}
 	return []byte("{}"), s.rooms.Compact(r.Context())
+}
+
+func (s *Server) status(r *request) ([]byte, error) {
+	if err := s.admitAdmin(r, "see the status"); err != nil {
+		return nil, err
+	}
+	all, err := s.roster.List(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	storage, err := s.engine.Storage(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(nodes.Describe(s.engine.Epoch(), all, storage))
+}
+
+func (s *Server) listRooms(r *request) ([]byte, error) {
+	limit := r.limit()
+	if r.err != nil {
+		return nil, r.err
+	}
+	return s.rooms.Rooms(r.Context(), r.claims, r.query.Get("after"), limit)
 }

@@ -30,7 +30,7 @@ type Metrics struct {
 	handler http.Handler
 	node    atomic.Pointer[Node]
 
-	stored, failed          prometheus.Counter
+	committed, failed       prometheus.Counter
 	ack                     prometheus.Observer
 	batchWrites, batchBytes prometheus.Observer
 	delivered               prometheus.Counter
@@ -58,7 +58,7 @@ func New() *Metrics {
 	m := &Metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}),
 
-		stored: writes.WithLabelValues("committed"), failed: writes.WithLabelValues("failed"),
+		committed: writes.WithLabelValues("committed"), failed: writes.WithLabelValues("failed"),
 		ack: histograms("roomlog_ack_seconds",
 			"Time from queueing a write until it is durable.", latencyBuckets).WithLabelValues(),
 		batchWrites: histograms("roomlog_batch_writes",
@@ -119,7 +119,7 @@ func (m *Metrics) countBatch(batch engine.Batch) {
 		m.failed.Add(writes)
 		return
 	}
-	m.stored.Add(writes)
+	m.committed.Add(writes)
 	m.batchWrites.Observe(writes)
 	m.batchBytes.Observe(float64(batch.Bytes))
 	for _, wait := range batch.Waits {
