@@ -22,12 +22,29 @@ const (
 	verifyConcurrency = 8
 )
 
-// Verify checks every index row against its object, and that every stream's
-// offsets are all in the index. It changes nothing, and engines may be running.
+// Check returns why [Open] would refuse a database and a store that have been used
+// together, such as [ErrRestored]. It changes nothing, and engines may be running.
+func Check(ctx context.Context, config Config) error {
+	return inspect(ctx, config, func(e *Engine, walID int64) error {
+		_, err := e.depot.CheckNotRestored(ctx, walID, objectsCheckedAtStart)
+		return err
+	})
+}
+
+// Verify is like [Check], and also checks every index row against its object, and
+// that every stream's offsets are all in the index.
 //
 // It calls progress after each object, and damaged with each fault that it finds,
 // never both at once. Its own error says that it could not finish.
 func Verify(ctx context.Context, config Config, progress func(bytes, totalBytes int64), damaged func(error)) error {
+	return inspect(ctx, config, func(e *Engine, walID int64) error {
+		_, err := e.depot.CheckNotRestored(ctx, walID, math.MaxInt)
+		return errors.Join(err, e.verifyObjects(ctx, progress, damaged), e.verifyStreams(ctx, damaged))
+	})
+}
+
+// inspect is like connect, but writes nothing.
+func inspect(ctx context.Context, config Config, look func(e *Engine, walID int64) error) error {
 	if err := config.complete(); err != nil {
 		return err
 	}
@@ -35,12 +52,21 @@ func Verify(ctx context.Context, config Config, progress func(bytes, totalBytes 
 	if err != nil {
 		return err
 	}
+	if err := format.CheckVersion(head.Format); err != nil {
+		return fmt.Errorf("the database's %w", err)
+	}
 	e := &Engine{config: config, depot: depot.New(config.DB, head.Deployment, config.OpenStore)}
-	if err := cmp.Or(format.CheckVersion(head.Format), e.depot.Attach(ctx, config.Store)); err != nil {
+	stores, err := meta.Read(ctx, config.DB, meta.LoadStores)
+	if err := cmp.Or(err, e.depot.Attach(ctx, config.Store)); err != nil {
 		return err
 	}
-	_, err = e.depot.CheckNotRestored(ctx, meta.MainStore, math.MaxInt)
-	return errors.Join(err, e.verifyObjects(ctx, progress, damaged), e.verifyStreams(ctx, damaged), e.depot.Close())
+	walID := meta.MainStore
+	for _, s := range stores {
+		if config.WAL != nil && s.URL == config.WAL.URL() && s.Bound != 0 {
+			walID = s.ID
+		}
+	}
+	return errors.Join(look(e, walID), e.depot.Close())
 }
 
 func (e *Engine) verifyObjects(ctx context.Context, progress func(bytes, totalBytes int64), damaged func(error)) error {

@@ -11,12 +11,16 @@ import (
 )
 
 // An Importer checks the lines that [Export] wrote, one after another, and turns
-// each into a write. It does no I/O. The zero value is ready to use.
+// each into a write. It does no I/O.
 type Importer struct {
+	nextID           int64
 	stream           string
 	chunks, lastTime int64
 	producer         string
 }
+
+// NewImporter returns an importer for the export of a deployment.
+func NewImporter(source transfer.Identity) *Importer { return &Importer{nextID: source.NextID} }
 
 // Takes reports whether lines of a type are this importer's.
 func (*Importer) Takes(lineType string) bool {
@@ -34,8 +38,11 @@ func (im *Importer) Parse(line []byte) (*transfer.Step, error) {
 	}
 	step := &transfer.Step{Space: spaceName, Write: engine.Write{Stream: l.Stream}}
 	switch {
+	case l.Type == "stream" && l.Origin >= im.nextID:
+		// A later stream could get the same origin, and take this one's offsets for its own.
+		return nil, fmt.Errorf("origin is %d, but must be below the header's next_id, %d", l.Origin, im.nextID)
 	case l.Type == "stream":
-		*im = Importer{stream: l.Stream}
+		*im = Importer{nextID: im.nextID, stream: l.Stream}
 		return step, cmp.Or(CheckName(l.Stream), planStream(&l, &step.Write))
 	case l.Stream != im.stream || l.Stream == "":
 		return nil, fmt.Errorf(`it belongs to stream %.255q, but the last line of type "stream" is not that stream's`, l.Stream)

@@ -5,7 +5,6 @@ package transfer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"sync"
@@ -42,12 +41,6 @@ type Session struct {
 
 	stopRenewing context.CancelFunc
 	renewer      sync.WaitGroup
-}
-
-// Exists reports why the database holds no deployment, or nil if it holds one.
-func Exists(ctx context.Context, db sqldb.DB) error {
-	_, err := meta.ReadHead(ctx, db)
-	return err
 }
 
 // Open starts a session on the database and the stores of config. A database that
@@ -138,24 +131,4 @@ func (s *Session) CheckUnchanged(ctx context.Context) error {
 		return errors.New("a node wrote to the database meanwhile: stop every node, and try again")
 	}
 	return err
-}
-
-// ReserveIDs keeps new streams from having the IDs of another deployment's.
-func (s *Session) ReserveIDs(ctx context.Context, other Identity) error {
-	return meta.Update(ctx, s.db, func(head *meta.Head, _ *sqldb.Batch) error {
-		head.NextID = max(head.NextID, other.NextID)
-		return nil
-	})
-}
-
-// AdoptEpoch makes the deployment pass for another, of which it must be a whole
-// copy. Only Close may follow it.
-func (s *Session) AdoptEpoch(ctx context.Context, other Identity) error {
-	if err := s.engine.Close(ctx); err != nil {
-		return fmt.Errorf("stop the engine: %w", err)
-	}
-	return meta.Update(ctx, s.db, func(head *meta.Head, _ *sqldb.Batch) error {
-		head.Epoch = other.Epoch
-		return nil
-	})
 }

@@ -46,7 +46,7 @@ func (c *doctorCommand) Run(ctx context.Context, console *console) error {
 		return err
 	}
 
-	failures, bar := 0, newProgressBar(console.err, isTerminal(console.err))
+	failures, bar := 0, newProgressLine(console)
 	d := doctor.New(time.Duration(c.Wait), func(finding doctor.Finding) {
 		if ctx.Err() != nil {
 			return // An interrupt fails every check.
@@ -90,13 +90,13 @@ func (c *doctorCommand) hasStorage() bool {
 	return err == nil || c.Verify || c.Storage != storageFlags{Data: defaultData}
 }
 
-func (c *doctorCommand) storage(bar *progressBar) doctor.Storage {
+func (c *doctorCommand) storage(bar *progressLine) doctor.Storage {
 	s := doctor.Storage{Meta: c.Storage.metaURL(), SQLitePath: c.Storage.sqlitePath(), Store: c.Storage.storeURL()}
 	if tier := c.Storage.tier(); strings.Contains(tier, ":") {
 		s.WAL = tier
 	}
 	if c.Verify {
-		s.Verify = bar.show
+		s.Verify = bar.verifying
 	}
 	return s
 }

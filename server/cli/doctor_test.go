@@ -10,11 +10,11 @@ import (
 
 func TestProgressBarRedrawsOneLine(t *testing.T) {
 	var screen strings.Builder
-	bar := newProgressBar(&screen, true)
-	bar.show(512, 1024)
+	bar := &progressLine{out: &screen, terminal: true}
+	bar.verifying(512, 1024)
 	bar.clear()
 	bar.clear()
-	if want := eraseLine + "verifying [###############               ] 50%, 512 B of 1.0 KiB" + eraseLine; screen.String() != want {
+	if want := eraseLine + "verifying: [###############               ] 50%, 512 B of 1.0 KiB" + eraseLine; screen.String() != want {
 		t.Errorf("got %q", &screen)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/raw"
 	"github.com/roomlog/roomlog/engine/transfer"
 	"github.com/roomlog/roomlog/rooms"
@@ -47,23 +48,17 @@ func (exportCommand) Help() string {
 }
 
 func (c *exportCommand) Run(ctx context.Context, console *console) error {
-	if err := c.Storage.checkExists(); err != nil {
-		return err
-	}
-	progress := startProgress(console)
-	defer progress.stop()
-	progress.begin("exporting")
-	export := func(w io.Writer) error {
-		return withSession(ctx, c.Storage, false, func(s *transfer.Session) error { return writeExport(ctx, s, w, progress) })
-	}
-	var err error
-	if c.File == "-" {
-		err = export(console.out)
-	} else {
-		err = createWhole(c.File, export)
-	}
-	if err == nil {
-		progress.stop()
+	progress := countLines(console, "exporting")
+	err := c.Storage.withDeployment(ctx, func(config engine.Config) error {
+		export := func(w io.Writer) error {
+			return withSession(ctx, config, func(s *transfer.Session) error { return writeExport(ctx, s, w, progress) })
+		}
+		if c.File == "-" {
+			return export(interruptible{ctx, console.out.Write})
+		}
+		return createWhole(c.File, export)
+	})
+	if progress.clear(); err == nil {
 		console.say("exported " + progress.String())
 	}
 	return err
@@ -86,30 +81,7 @@ func createWhole(path string, write func(io.Writer) error) error {
 	return nil
 }
 
-// withSession runs work on a deployment that no node is using.
-func withSession(ctx context.Context, flags storageFlags, mayCreate bool, work func(*transfer.Session) error) (err error) {
-	storage, err := flags.open(ctx, false)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, storage.close()) }()
-	if !mayCreate {
-		if err := transfer.Exists(ctx, storage.config.DB); err != nil {
-			return errNoDatabase(err)
-		}
-	}
-	session, err := transfer.Open(ctx, storage.config)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, session.Close()) }()
-	if err := errors.Join(rooms.JoinTransfer(ctx, session), raw.JoinTransfer(ctx, session)); err != nil {
-		return err
-	}
-	return work(session)
-}
-
-func writeExport(ctx context.Context, s *transfer.Session, w io.Writer, progress *transferProgress) error {
+func writeExport(ctx context.Context, s *transfer.Session, w io.Writer, progress *lineCount) error {
 	buffered := bufio.NewWriterSize(w, 256<<10)
 	encoder, identity := json.NewEncoder(buffered), s.Identity()
 	if err := encoder.Encode(exportHeader{headerType, exportVersion, identity.Epoch, identity.NextID}); err != nil {
@@ -118,7 +90,7 @@ func writeExport(ctx context.Context, s *transfer.Session, w io.Writer, progress
 	if err := writeContents(ctx, s, io.MultiWriter(buffered, progress)); err != nil {
 		return err
 	}
-	if err := encoder.Encode(exportEnd{endType, progress.lines.Load()}); err != nil {
+	if err := encoder.Encode(exportEnd{endType, progress.lines}); err != nil {
 		return err
 	}
 	return buffered.Flush()

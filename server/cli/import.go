@@ -15,6 +15,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/transfer"
 )
 
@@ -29,8 +30,9 @@ func (importCommand) Help() string {
 }
 
 func (c *importCommand) Run(ctx context.Context, console *console) error {
-	progress := startProgress(console)
-	defer progress.stop()
+	if err := c.Storage.check(); err != nil {
+		return err
+	}
 	input := console.in
 	if c.File != "-" {
 		file, err := os.Open(c.File)
@@ -38,28 +40,28 @@ func (c *importCommand) Run(ctx context.Context, console *console) error {
 			return err
 		}
 		defer file.Close()
-		if err := checkExport(ctx, file, progress); err != nil {
-			return fmt.Errorf("%w. Nothing was imported", err)
-		}
 		input = file
 	}
-	export, err := openExport(input)
+	if err := checkExport(ctx, input, console); err != nil {
+		return fmt.Errorf("%w. Nothing was imported", err)
+	}
+	export, err := openExport(ctx, input)
 	if err != nil {
 		return err
 	}
 
-	progress.begin("importing")
-	var skipped int64
-	err = withSession(ctx, c.Storage, true, func(s *transfer.Session) (err error) {
-		if skipped, err = importInto(ctx, s, export, progress); err == nil && c.KeepEpoch {
-			err = s.AdoptEpoch(ctx, export.identity)
-		}
-		return err
+	progress, skipped := countLines(console, "importing"), int64(0)
+	err = c.Storage.withStorage(ctx, func(config engine.Config) error {
+		return withSession(ctx, config, func(s *transfer.Session) (err error) {
+			if skipped, err = importInto(ctx, s, export, progress); err != nil {
+				return err
+			}
+			return s.FinishImport(ctx, export.identity, c.KeepEpoch)
+		})
 	})
-	if err != nil {
+	if progress.clear(); err != nil {
 		return err
 	}
-	progress.stop()
 	summary := "imported " + progress.String()
 	if skipped > 0 {
 		summary += fmt.Sprintf(" (%s were there already)", humanize.Comma(skipped))
@@ -71,31 +73,40 @@ func (c *importCommand) Run(ctx context.Context, console *console) error {
 	return nil
 }
 
-// checkExport reads a file through and rewinds it, unless it is a pipe.
-func checkExport(ctx context.Context, file *os.File, progress *transferProgress) error {
+// checkExport reads input through and rewinds it, if it is a regular file.
+func checkExport(ctx context.Context, input io.Reader, console *console) error {
+	file, ok := input.(*os.File)
+	if !ok {
+		return nil
+	}
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return err
 	}
-	progress.begin("checking")
-	export, err := openExport(file)
+	start, err := file.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return err
 	}
-	if err := export.each(ctx, progress, func([]byte, *transfer.Step) error { return nil }); err != nil {
+	export, err := openExport(ctx, file)
+	if err != nil {
 		return err
 	}
-	_, err = file.Seek(0, io.SeekStart)
+	progress := countLines(console, "checking")
+	defer progress.clear()
+	if err := export.each(progress, func([]byte, *transfer.Step) error { return nil }); err != nil {
+		return err
+	}
+	_, err = file.Seek(start, io.SeekStart)
 	return err
 }
 
 // importInto stores the lines that the target lacks. An import stores lines in
 // order, so the target's own export must be the start of the file, or else the
 // target has diverged. That is known before anything is written.
-func importInto(ctx context.Context, s *transfer.Session, export *exportFile, progress *transferProgress) (skipped int64, _ error) {
+func importInto(ctx context.Context, s *transfer.Session, export *exportFile, progress *lineCount) (skipped int64, _ error) {
 	stored, stop := readContents(ctx, s)
 	defer stop()
 	writing := false
-	err := export.each(ctx, progress, func(line []byte, step *transfer.Step) error {
+	err := export.each(progress, func(line []byte, step *transfer.Step) error {
 		if !writing {
 			switch held, err := stored.ReadBytes('\n'); {
 			case err == nil && sameJSON(bytes.TrimSpace(held), line):
@@ -106,7 +117,7 @@ func importInto(ctx context.Context, s *transfer.Session, export *exportFile, pr
 			case !errors.Is(err, io.EOF):
 				return fmt.Errorf("read the target: %w", err)
 			}
-			if err := s.ReserveIDs(ctx, export.identity); err != nil {
+			if err := s.BeginImport(ctx, export.identity); err != nil {
 				return err
 			}
 			writing = true
@@ -114,7 +125,7 @@ func importInto(ctx context.Context, s *transfer.Session, export *exportFile, pr
 		return s.Submit(ctx, export.number, step)
 	})
 	if err := cmp.Or(s.Flush(), err); err != nil && writing {
-		return 0, fmt.Errorf("%w. What came before is stored: run the import again to carry on", err)
+		return 0, fmt.Errorf("%w. What came before is stored, and no node will start on it until the import is run again to its end", err)
 	} else if err != nil || writing {
 		return skipped, err
 	}
@@ -123,7 +134,7 @@ func importInto(ctx context.Context, s *transfer.Session, export *exportFile, pr
 	} else if !errors.Is(err, io.EOF) {
 		return 0, fmt.Errorf("read the target: %w", err)
 	}
-	return skipped, s.ReserveIDs(ctx, export.identity)
+	return skipped, nil
 }
 
 // readContents exports the target as it is read.

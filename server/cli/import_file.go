@@ -2,12 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 
 	"github.com/roomlog/roomlog/engine/raw"
@@ -29,16 +29,20 @@ type exportFile struct {
 	number   int64 // of the last line read, blank ones included
 	identity transfer.Identity
 	rooms    rooms.Importer
-	streams  raw.Importer
+	streams  *raw.Importer
 }
 
 // openExport reads as far as the header.
-func openExport(input io.Reader) (*exportFile, error) {
+func openExport(ctx context.Context, input io.Reader) (*exportFile, error) {
+	input = interruptible{ctx, input.Read}
 	f := &exportFile{lines: client.NewLineReader(input, maxExportLineBytes, errors.New("is longer than any that an export has"))}
 	line, _, err := f.next()
-	if errors.Is(err, io.EOF) {
+	switch {
+	case errors.Is(err, io.EOF):
 		return nil, errors.New("the input is empty")
-	} else if err != nil {
+	case isReadFault(err):
+		return nil, err
+	case err != nil:
 		return nil, fmt.Errorf(`%w. The input must be what "roomlog export" wrote, uncompressed`, err)
 	}
 	var header exportHeader
@@ -51,6 +55,7 @@ func openExport(input io.Reader) (*exportFile, error) {
 		return nil, f.badLine(errors.New("the header needs the version, epoch and next_id that it was exported with"))
 	}
 	f.identity = transfer.Identity{Epoch: header.Epoch, NextID: header.NextID}
+	f.streams = raw.NewImporter(f.identity)
 	return f, nil
 }
 
@@ -59,13 +64,19 @@ func isEpoch(text string) bool {
 	return text != "" && len(text) <= 64 && strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") == ""
 }
 
+// isReadFault tells the errors for which the input's text is not to blame.
+func isReadFault(err error) bool {
+	_, failed := errors.AsType[*fs.PathError](err)
+	return failed || errors.Is(err, context.Canceled)
+}
+
 func (f *exportFile) badLine(cause error) error { return fmt.Errorf("line %d: %w", f.number, cause) }
 
 // next returns the next line that is not blank, which is a JSON object, and its type.
 func (f *exportFile) next() (line []byte, lineType string, err error) {
 	for len(line) == 0 {
-		if line, err = f.lines.Next(); errors.Is(err, io.EOF) {
-			return nil, "", io.EOF
+		if line, err = f.lines.Next(); errors.Is(err, io.EOF) || isReadFault(err) {
+			return nil, "", err
 		}
 		if f.number++; err != nil {
 			return nil, "", fmt.Errorf("line %d %w", f.number, err)
@@ -91,13 +102,12 @@ func (f *exportFile) next() (line []byte, lineType string, err error) {
 }
 
 // each gives visit every line between the header and the end, and checks the end.
-func (f *exportFile) each(ctx context.Context, progress *transferProgress, visit func(line []byte, step *transfer.Step) error) error {
+func (f *exportFile) each(progress *lineCount, visit func(line []byte, step *transfer.Step) error) error {
 	for count, inStreams := int64(0), false; ; count++ {
 		line, lineType, err := f.next()
 		if errors.Is(err, io.EOF) {
 			return fmt.Errorf(`the export is cut short: it stops after line %d, with no line of type "end"`, f.number)
-		}
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		} else if err != nil {
 			return err
 		}
 		var step *transfer.Step
@@ -127,7 +137,9 @@ func (f *exportFile) checkEnd(line []byte, count int64) error {
 	if err := json.Unmarshal(line, &end); err != nil || end.Lines != count {
 		return f.badLine(fmt.Errorf("the end says that the export has %d lines, but it has %d: some are missing or were added", end.Lines, count))
 	}
-	if _, _, err := f.next(); !errors.Is(err, io.EOF) {
+	if _, _, err := f.next(); isReadFault(err) {
+		return err
+	} else if !errors.Is(err, io.EOF) {
 		return f.badLine(errors.New("it follows the end of the export"))
 	}
 	return nil

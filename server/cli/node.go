@@ -13,6 +13,7 @@ import (
 
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/store"
+	"github.com/roomlog/roomlog/engine/transfer"
 	"github.com/roomlog/roomlog/server"
 	"github.com/roomlog/roomlog/server/internal/demo"
 	"github.com/roomlog/roomlog/web"
@@ -38,6 +39,11 @@ func (n *node) run(ctx context.Context, engineConfig engine.Config, serverConfig
 	served := make(chan error, 1)
 	go func() { served <- n.listener.serve() }()
 
+	if state, err := transfer.StateOf(ctx, engineConfig.DB); err != nil {
+		return unlessStopped(ctx, err)
+	} else if state == transfer.Importing {
+		return errUnfinishedImport
+	}
 	streams, err := n.openEngine(ctx, engineConfig)
 	if err != nil {
 		return unlessStopped(ctx, err)

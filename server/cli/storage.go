@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,20 +68,6 @@ func (f storageFlags) check() error {
 		return errors.New("--wal file: can't be used with PostgreSQL, since other nodes couldn't read it: use --wal sql for fast acks")
 	}
 	return nil
-}
-
-// checkExists is for commands that must not make an empty SQLite database, as opening does.
-func (f storageFlags) checkExists() error {
-	if path := f.sqlitePath(); path != "" {
-		if _, err := os.Stat(path); err != nil {
-			return errNoDatabase(err)
-		}
-	}
-	return nil
-}
-
-func errNoDatabase(cause error) error {
-	return fmt.Errorf("found no database (%w): pass the server's --data or --meta", cause)
 }
 
 // storage is a node's open database and stores, and its locks on them.

@@ -29,6 +29,8 @@ func postgresTool(t *testing.T, name string) string {
 func restoreDump(t *testing.T, n *node, dump string) {
 	t.Helper()
 	n.flags[1] = testenv.Postgres(t)
+	// One that comes too soon must leave no table in the way.
+	n.offline(nil, "accept-restore").fail("the database is empty", "restore its backup first")
 	start(t, exec.Command(postgresTool(t, "pg_restore"), "--no-owner", "--exit-on-error", "--dbname", n.flags[1], dump)).succeed()
 }
 

@@ -177,8 +177,68 @@ func TestImportCarriesOnAfterAKill(t *testing.T) {
 	check(t, err)
 	eventually(t, "a part is stored", func() bool { return storeHolds(t, target.flags[3], "a line") })
 	killed.kill()
+	target.launch().fail(unfinishedImport...)
 	target.importFile(export).succeed()
 	wantSameText(t, "the target's export", target.contents(), withoutHeader(export))
+}
+
+var unfinishedImport = []string{"import", "has not finished", `run "roomlog import" again`}
+
+func upToTheEdit(export string) string {
+	start, _, _ := strings.Cut(export, `{"type":"edit"`)
+	return start
+}
+
+func TestHalfAnImportNeverPassesForWhole(t *testing.T) {
+	target := newNode(t)
+	// Even with every line stored, the import may not have ended.
+	for _, part := range []string{upToTheEdit(smallExport), smallExport + "more"} {
+		target.offline(strings.NewReader(part), "import", "-").failAfterProgress("no node will start")
+		target.launch().fail(unfinishedImport...)
+		target.offline(nil, "export").fail(unfinishedImport...)
+		target.offline(nil, "accept-restore").fail(unfinishedImport...)
+		doctor := target.offline(nil, "doctor")
+		doctor.fail("1 of the checks failed")
+		wantParts(t, doctor.stdout.String(), unfinishedImport...)
+	}
+	target.importFile(smallExport).succeed()
+	target.start()
+	if got := target.publish("général", "new", "hello"); got.Offset != 6 {
+		t.Errorf("a new write gets %+v", got)
+	}
+}
+
+func TestASignalEndsATransferThatWaitsOnAPipe(t *testing.T) {
+	n := newNode(t)
+	output, input, err := os.Pipe()
+	check(t, err)
+	defer output.Close()
+	defer input.Close()
+	interrupt := func(p *process) {
+		t.Helper()
+		if p.signal(os.Interrupt); p.wait() != 130 || !strings.Contains(p.stderr.String(), "interrupted") {
+			t.Errorf("%s exited with status %d", p.cmd.Args[1], p.wait())
+		}
+	}
+	// A pipe holds far less, so one side's progress shows the other's.
+	large := strings.Replace(smallExport, "привет", strings.Repeat("long ", 200_000), 1)
+
+	importing := n.offline(output, "import", "-")
+	_, err = input.WriteString(upToTheEdit(large))
+	check(t, err)
+	eventually(t, "a part is stored", func() bool {
+		objects, _ := filepath.Glob(filepath.Join(n.folder, "data/objects/wal/*"))
+		return len(objects) > 0
+	})
+	interrupt(importing)
+
+	n.importFile(large).succeed()
+	cmd := roomlog(t, n.folder, nil, "export")
+	cmd.Stdout = input
+	exporting := start(t, cmd)
+	_, err = output.Read(make([]byte, 1))
+	check(t, err)
+	interrupt(exporting)
 }
 
 func TestImportKeepsTheEpochOnlyWhenAsked(t *testing.T) {
@@ -215,14 +275,14 @@ func TestImportRefusesATargetThatDiverged(t *testing.T) {
 		target.stop()
 		before := target.contents()
 		target.importFile(export, "--keep-epoch").failAfterProgress("not in this export", fmt.Sprintf("%q", room))
-		wantSameText(t, "after the refusal", target.contents(), before)
+		wantSameText(t, "after the refusal", target.contents(), before) // and not marked as unfinished
 	}
 }
 
 func TestTransferRefusesToRunBesideANode(t *testing.T) {
 	embedded, clustered := startNode(t), newClusterNode(t)
 	embedded.offline(nil, "export").fail("data folder", "stop that one")
-	clustered.offline(nil, "export").fail("found no database")
+	clustered.offline(nil, "export").fail("the database is empty")
 	clustered.start()
 	clustered.compact()
 	clustered.offline(nil, "export", "out.jsonl").fail("stop every node")
@@ -296,6 +356,7 @@ func TestImportNamesABadLineAndStoresNothing(t *testing.T) {
 		{`"target":4`, `"target":5`, "line 5: target is 5"},
 		{`,"data":1.50`, ``, "line 5: data is required"},
 		{`"edit","room":"général"`, `"edit","room":"other"`, `line 5: it belongs to room "other"`},
+		{`"origin":3`, `"origin":9`, "line 6: origin is 9, but must be below"},
 		{`AP8=`, `A!`, "line 7: bytes must be"},
 		{`"number":1`, `"number":2`, "line 7: number is 2"},
 		{`{"type":"role","room":"général","user":"ada","role":"owner"}`, ``, "line 8: the end says that the export has 6 lines, but it has 5"},
@@ -304,6 +365,12 @@ func TestImportNamesABadLineAndStoresNothing(t *testing.T) {
 	} {
 		target.importFile(strings.Replace(smallExport, c.old, c.new, 1)).fail(c.want, "Nothing was imported")
 	}
+	path := filepath.Join(t.TempDir(), "redirected")
+	check(t, os.WriteFile(path, []byte(smallExport+"more"), 0o600))
+	redirected, err := os.Open(path)
+	check(t, err)
+	defer redirected.Close()
+	target.offline(redirected, "import", "-").fail("line 9", "Nothing was imported")
 	if left, _ := os.ReadDir(target.folder); len(left) > 0 {
 		t.Errorf("the refused imports left %v", left)
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/roomlog/roomlog/engine"
 )
 
 // Storage names where a node keeps its data.
@@ -31,22 +33,23 @@ func (d *Doctor) Storage(ctx context.Context, s Storage) {
 	if main != nil {
 		defer main.Close()
 	}
+	config := engine.Config{DB: db, Store: main}
 	if s.WAL != "" {
-		if wal, _ := d.store(ctx, "wal", s.WAL); wal != nil {
+		if wal, known := d.store(ctx, "wal", s.WAL); wal != nil {
 			defer wal.Close()
+			if known {
+				config.WAL = wal
+			}
 		}
 	}
 
-	var home *deployment
-	if dbKnown && mainKnown {
-		home = d.deployment(ctx, db, main)
-	}
+	sound := dbKnown && mainKnown && d.deployment(ctx, config)
 	switch {
 	case s.Verify == nil:
-	case home == nil:
-		d.fail("verify", "there is no deployment that can be verified", "mend what is reported above, or pass the server's --data, --meta and --store")
+	case sound:
+		d.verify(ctx, config, s.Verify)
 	default:
-		d.verify(ctx, db, main, s.Verify)
+		d.fail("verify", "there is no deployment that can be verified", "mend what is reported above, or pass the server's --data, --meta and --store")
 	}
 }
 

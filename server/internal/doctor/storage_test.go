@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/roomlog/roomlog/engine/sqldb"
+	"github.com/roomlog/roomlog/engine/store"
 	"github.com/roomlog/roomlog/engine/testenv"
 )
 
@@ -44,6 +45,7 @@ func TestStoresThatDoNotBelong(t *testing.T) {
 	with(own, own.Store).sound(t).want(t, OK, "deployment").want(t, OK, "verify")
 	with(own, other.Store).want(t, Fail, "deployment", "another database").want(t, Fail, "verify")
 	with(fresh, own.Store).want(t, Fail, "deployment", "another database")
+	with(Storage{Meta: own.Meta, SQLitePath: own.SQLitePath, WAL: other.WAL}, own.Store).want(t, Fail, "deployment", "WAL store", "another database")
 	with(own, own.WAL).want(t, Fail, "deployment", "swap")
 	with(own, fresh.Store).want(t, Fail, "deployment", "not the store", own.Store)
 	with(own, fresh.Store+"/unmounted").want(t, Fail, "deployment", "not the store")
@@ -67,6 +69,23 @@ func TestStoresThatDoNotBelong(t *testing.T) {
 
 	check(os.WriteFile(fresh.SQLitePath, []byte(strings.Repeat("not a database ", 100)), 0o600))
 	with(fresh, "file:"+markerPath+"/objects").want(t, Fail, "database", "not a database").want(t, Fail, "store", "in the way")
+}
+
+func TestWhatANodeWouldRefuseFails(t *testing.T) {
+	s := Storage{Meta: testenv.Postgres(t), Store: "file:" + t.TempDir(), WAL: "file:" + t.TempDir()}
+	deploy(t, s)
+	// A node that crashed left this sign of a later database, and raised no watermark.
+	for _, url := range []string{s.Store, s.WAL} {
+		const later = "wal/000001-0000000063-aaaaaaaaaaaaaaaa"
+		objects := must(store.Open(t.Context(), url))
+		check(objects.Put(t.Context(), later, []byte("RLOG")))
+		examineStorage(t, s).want(t, Fail, "deployment", "accept-restore")
+		check(objects.Delete(t.Context(), later))
+		check(objects.Close())
+	}
+	examineStorage(t, s).want(t, OK, "deployment")
+	exec(t, s.Meta, "UPDATE deployment SET format = 99")
+	examineStorage(t, s).want(t, Fail, "deployment", "format 99", "upgrade")
 }
 
 func TestPostgresSettings(t *testing.T) {
