@@ -187,6 +187,7 @@ paths:
     post:
       operationId: publish
       summary: Store a message, or an array of them in order. One refusal refuses all.
+      parameters: *keys
       requestBody:
         required: true
         content:

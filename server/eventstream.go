@@ -88,6 +88,11 @@ func (s *Server) followCommands(r *request) (err error) {
 func resume(r *request, from string, cursor *sse.Cursor, commands []rooms.Command) error {
 	id := cmp.Or(r.Header.Get(lastEventID), r.query.Get(from))
 	if id == "" {
+		for _, other := range []string{"after", "cursor"} {
+			if other != from && r.query.Has(other) { // starting at the head instead would lose events
+				return badRequest("this stream takes its position as %s, not %s", from, other)
+			}
+		}
 		return nil
 	}
 	if err := cursor.Resume(id); errors.Is(err, sse.ErrEpochChanged) {

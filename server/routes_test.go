@@ -29,6 +29,9 @@ func TestRefusals(t *testing.T) {
 		{post, "", "{\"data\":\"\xff\"}", 400, "bad_request", "UTF-8"},
 		{post, "", `[{"data":1},{}]`, 400, "bad_request", "data"},
 		{post, "", `{"data":1,"prev":"none"}`, 409, "conflict", "prev"},
+		{post + "?prev=none", "", `{"data":1}`, 409, "conflict", "prev"},
+		{post + "?id=m", "", `[{"data":1}]`, 400, "bad_request", "not in the query"},
+		{"POST /v1/commands?id=m", "", `{"type":"publish","room":"a","data":1}`, 400, "bad_request", "not in the query"},
 		{post, "", `{"data":"` + strings.Repeat("x", 64<<10) + `"}`, 413, "too_large", "data"},
 		{post, "", `{"data":` + strings.Repeat("[", 65) + strings.Repeat("]", 65) + `}`, 413, "too_large", "nested"},
 		{post, "", strings.Repeat(" ", 1<<20+1), 413, "too_large", "1048576"},
@@ -55,6 +58,8 @@ func TestRefusals(t *testing.T) {
 		{"GET /v1/rooms/a/sse?epoch=old", "", "", 409, "epoch_changed", ""},
 		{"GET /v1/sse", "", "", 400, "bad_request", "room"},
 		{"GET /v1/sse?room=a&cursor=x", "", "", 400, "bad_request", "cursor"},
+		{"GET /v1/sse?room=a&after=0", "", "", 400, "bad_request", "as cursor, not after"},
+		{"GET /v1/rooms/a/sse?cursor=0", "", "", 400, "bad_request", "as after, not cursor"},
 		{"POST /v1/sse", "", "[", 400, "bad_request", "JSON"},
 		{"GET /v1/ws", "", "", 400, "bad_request", "Upgrade"},
 		{"POST /v1/admin/compact", "", "", 403, "forbidden", "admin"},
@@ -120,6 +125,9 @@ func TestResendReturnsTheFirstOffset(t *testing.T) {
 	a, b := startPair(t)
 	const post, message = "POST /v1/rooms/a/messages", `{"id":"m","data":1}`
 	want := strings.Replace(a.ok(post, ada, message), "false", "true", 1)
+	if got := a.ok(post+"?id=m", ada, `{"data":1}`); got != want {
+		t.Errorf("with the id in the query got %s, want %s", got, want)
+	}
 	for _, n := range []*node{b, a.restart()} {
 		if got := n.ok(post, ada, message); got != want {
 			t.Errorf("got %s, want %s", got, want)

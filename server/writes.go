@@ -12,6 +12,9 @@ import (
 	"github.com/roomlog/roomlog/rooms"
 )
 
+// To ignore them would leave a client resending writes that it takes to be safe.
+var errIDsInQuery = badRequest("here id and prev go in each write of the body, not in the query")
+
 // write serves an endpoint that Shutdown waits for.
 func (s *Server) write(serve endpoint) http.HandlerFunc {
 	return s.call(func(r *request) ([]byte, error) {
@@ -32,6 +35,11 @@ func (s *Server) publish(r *request) ([]byte, error) {
 	messages, isArray, err := s.rooms.ParseCommands(r.body)
 	if err := cmp.Or(r.err, err); err != nil {
 		return nil, err
+	}
+	if !isArray {
+		r.takeIDs(&messages[0])
+	} else if r.query.Has("id") || r.query.Has("prev") {
+		return nil, errIDsInQuery
 	}
 	receipts, err := s.rooms.Publish(r.Context(), r.claims, room, messages)
 	if err != nil {
@@ -75,7 +83,7 @@ func (s *Server) commandOf(r *request) (*rooms.Command, error) {
 		}
 		c = &commands[0]
 	}
-	c.ID, c.Prev = cmp.Or(c.ID, r.query.Get("id")), cmp.Or(c.Prev, r.query.Get("prev"))
+	r.takeIDs(c)
 	for _, name := range chi.RouteContext(r.Context()).URLParams.Keys {
 		switch name {
 		case "room":
@@ -93,11 +101,19 @@ func (s *Server) commandOf(r *request) (*rooms.Command, error) {
 	return c, r.err
 }
 
+// takeIDs fills in a write's id and prev from the query.
+func (r *request) takeIDs(c *rooms.Command) {
+	c.ID, c.Prev = cmp.Or(c.ID, r.query.Get("id")), cmp.Or(c.Prev, r.query.Get("prev"))
+}
+
 // commands answers each write as a WebSocket would, for clients that have none.
 func (s *Server) commands(r *request) ([]byte, error) {
 	commands, _, err := s.rooms.ParseCommands(r.body)
 	if err != nil {
 		return nil, err
+	}
+	if r.query.Has("id") || r.query.Has("prev") {
+		return nil, errIDsInQuery
 	}
 	answers := make([][]byte, len(commands))
 	var pending sync.WaitGroup
