@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -252,6 +253,18 @@ func TestOpenNamesTheCauseInOneLineWithNoPassword(t *testing.T) {
 		_, err := sqldb.Open(t.Context(), url)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.ContainsAny(err.Error(), "\n") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", url, err)
+		}
+	}
+}
+
+func TestOnlyItsOwnerCanReadASQLiteDatabase(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "meta.db")
+	open(t, "sqlite:"+path)
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		info, err := os.Stat(path + suffix)
+		must(t, err)
+		if mode := info.Mode().Perm(); mode != 0o600 {
+			t.Errorf("%s has the mode %v", info.Name(), mode)
 		}
 	}
 }

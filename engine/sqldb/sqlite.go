@@ -28,8 +28,8 @@ func openSQLite(ctx context.Context, path string) (DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, fmt.Errorf("make a folder for the database: %w", err)
+	if err := createPrivate(path); err != nil {
+		return nil, fmt.Errorf("make the database's file: %w", err)
 	}
 	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: url.Values{
 		"_txlock": {"immediate"},
@@ -55,6 +55,21 @@ func openSQLite(ctx context.Context, path string) (DB, error) {
 		return nil, errors.Join(fmt.Errorf("open the SQLite database %s: %w", path, err), db.Close())
 	}
 	return s, nil
+}
+
+// createPrivate makes the file, unless it exists, since SQLite would let every
+// local user read it. The journal takes the file's mode.
+func createPrivate(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 func (s *sqliteDB) Read(ctx context.Context, b *Batch) error {
