@@ -4,18 +4,23 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/roomlog/roomlog/server/cli.version=$(VERSION)
 GO_MODULES := $(dir $(wildcard go.mod */go.mod))
 
-# The race detector needs cgo, which Go turns off where there is no C compiler.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Only the race detector needs cgo, which Go turns off where there is no C compiler.
+# It leaves out SQLite's translated C, which it would slow several times over.
+export CGO_ENABLED := 0
+CGO := $(shell env -u CGO_ENABLED go env CGO_ENABLED)
+RACE := $(if $(filter 1,$(CGO)),-race -gcflags=modernc.org/sqlite/lib=-race=false)
+# The linter runs vet.
+TEST := test -count=1 -vet=off
 NPM := $(shell command -v npm)
 GOLANGCI_LINT := $(or $(shell command -v golangci-lint),$(wildcard $(CURDIR)/.tools/bin/golangci-lint),\
 	go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 
 export ROOMLOG_TEST_BINARY := $(CURDIR)/bin/roomlog
 
-.PHONY: build run web test test-go test-js lint lint-go lint-js bench clean
+.PHONY: build run web test test-binary test-simulation test-race compile-race lint lint-go lint-js bench clean
 
-build: $(and $(NPM),$(wildcard web/package.json),web)
-	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/roomlog .
+build: $(if $(NPM),web)
+	go build -ldflags '$(LDFLAGS)' -o bin/roomlog .
 
 run: build
 	bin/roomlog serve --demo $(ARGS)
@@ -23,18 +28,27 @@ run: build
 web: node_modules/.package-lock.json
 	npm run build
 
-test: test-go $(if $(NPM),test-js)
+# The built binary's tests mostly wait, so work that has no deadline fills the gaps.
+test: build
+	@$(MAKE) --no-print-directory -o build -j2 test-binary compile-race test-simulation
+	@$(MAKE) --no-print-directory -o build test-race
 	@go run ./engine/testenv/cmd/services -missing
 	@$(if $(NPM),,echo 'The TypeScript tests were skipped because npm is not installed: install Node.js 20.19 or later')
 	@$(if $(RACE),,echo 'The race detector was off because cgo is: install a C compiler')
 
-test-go: build
-	go test $(RACE) -count=1 -p 3 -parallel 3 ./... # the tests spend much of their time waiting
-	go test -count=1 ./engine/simulation -seeds 200 # too many for the race detector
-	go -C bench test -count=1 .
+test-binary: build
+	go $(TEST) ./server/e2e
+	go -C bench $(TEST) .
+	$(if $(NPM),npm test)
 
-test-js: build node_modules/.package-lock.json
-	npm test
+test-simulation:
+	nice -n 19 go $(TEST) ./engine/simulation -seeds 200
+
+test-race: build
+	CGO_ENABLED=$(CGO) go $(TEST) $(RACE) -p 3 -parallel 3 $$(go list ./... | grep -v /server/e2e)
+
+compile-race:
+	CGO_ENABLED=$(CGO) nice -n 19 go build $(RACE) ./...
 
 # BENCH picks benchmarks by name, as in make bench BENCH=FanOut.
 BENCH ?= .

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
@@ -311,7 +312,8 @@ func must(t testing.TB, err error) {
 
 func same[T any](t testing.TB, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	// Left to itself, cmp would reflect on each byte.
+	if diff := cmp.Diff(want, got, cmp.Comparer(bytes.Equal)); diff != "" {
 		t.Fatalf("(-want +got)\n%.2000s", diff)
 	}
 }
