@@ -10,7 +10,7 @@ import (
 	"github.com/roomlog/roomlog/server/internal/socket"
 )
 
-var errTurnedOut = respond.TryAgain(rooms.CodeUnauthorized, "too many connections have yet to send an auth command, and this one is the oldest")
+var errTurnedOut = respond.TryAgain(rooms.CodeUnavailable, "too many connections have yet to send an auth command, and this one is the oldest")
 
 // A stranger is a WebSocket that came with no token. Until it shows one, it may be
 // turned out, and its large messages share a part of the budget with all the others'.

@@ -12,7 +12,7 @@ func TestTheOldestStrangerMakesWay(t *testing.T) {
 	oldest.expectQuiet()
 
 	newest := n.connect("")
-	oldest.expectEnd("unauthorized", 4003)
+	oldest.expectEnd("unavailable", 4003)
 	for _, c := range []*client{signedIn, second, newest} {
 		c.expectQuiet()
 	}
