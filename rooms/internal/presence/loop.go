@@ -8,8 +8,9 @@ import (
 const (
 	// roundPause is the least time between a loop's rounds. All that happens
 	// during it shares one query.
-	roundPause = 25 * time.Millisecond
-	faultPause = 500 * time.Millisecond
+	roundPause  = 25 * time.Millisecond
+	faultPause  = 500 * time.Millisecond
+	faultRepeat = time.Minute
 )
 
 // A nudge starts a loop's next round early. Nudges merge, and never block.
@@ -25,24 +26,27 @@ func (n nudge) send() {
 }
 
 // loop runs a round after each nudge, and at least once in each interval, until
-// ctx ends. It logs only the first of a run of failures.
+// ctx ends. A fault that lasts is logged once a minute, and again when it ends.
 func (h *Hub) loop(ctx context.Context, what string, nudged nudge, interval time.Duration, round func(context.Context) error) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for failing := false; ; {
+	var warned time.Time // zero unless the log's last word is a failure
+	for {
 		err := round(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		switch {
-		case err != nil && !failing:
+		case err != nil && time.Since(warned) >= faultRepeat:
 			h.config.Logger.Warn(what+" failed", "error", err)
-		case err == nil && failing:
+			warned = time.Now()
+		case err == nil && !warned.IsZero():
 			h.config.Logger.Info(what + " works again")
+			warned = time.Time{}
 		}
 
 		pause := roundPause
-		if failing = err != nil; failing {
+		if err != nil {
 			pause = min(faultPause, interval)
 			nudged.send()
 		}

@@ -62,13 +62,18 @@ func newReceiver(rawURL, secret string, timeout time.Duration) (*receiver, error
 type refusal struct {
 	status     int
 	retryAfter time.Duration
+	sentBytes  int
 }
 
 func (r *refusal) Error() string {
-	if r.status/100 == 3 {
+	switch {
+	case r.status/100 == 3:
 		return fmt.Sprintf("the receiver answered %d, and redirects are not followed", r.status)
+	case r.tooLarge():
+		return fmt.Sprintf("the receiver answered %d to a body of %d bytes: raise its limit", r.status, r.sentBytes)
+	default:
+		return fmt.Sprintf("the receiver answered %d", r.status)
 	}
-	return fmt.Sprintf("the receiver answered %d", r.status)
 }
 
 func (r *refusal) tooLarge() bool { return r.status == http.StatusRequestEntityTooLarge }
@@ -93,7 +98,7 @@ func (r *receiver) post(ctx context.Context, id string, body []byte) error {
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	return &refusal{response.StatusCode, retryAfter(response.Header.Get("Retry-After"))}
+	return &refusal{response.StatusCode, retryAfter(response.Header.Get("Retry-After")), len(body)}
 }
 
 func (r *receiver) request(ctx context.Context, id string, body []byte) (*http.Request, error) {

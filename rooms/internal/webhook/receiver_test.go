@@ -48,6 +48,7 @@ func TestOnlyA2xxAnswerIsSuccess(t *testing.T) {
 	}{
 		{"no content", status(204, "Retry-After", "1"), time.Minute, "", 0},
 		{"redirect", status(307, "Location", "/hush"), time.Minute, "307, and redirects are not followed", 0},
+		{"too large", status(413, "Connection", "close"), time.Minute, "413 to a body of 2 bytes", 0},
 		{"throttled", status(429, "Retry-After", "7"), time.Minute, "429", 7 * time.Second},
 		{"away for days", status(503, "Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT"), time.Minute, "503", maxRetryAfter},
 		{"silent", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, 50 * time.Millisecond, "did not answer within 50ms", 0},
