@@ -193,12 +193,12 @@ test("retention is reported as a gap", async () => {
   expect(seen.offsets()).toEqual(range(16, 20));
 });
 
-test("a refused edit rejects, leaves the outbox, and holds nothing up", async () => {
+test("refused changes reject and hold nothing up, and only an edit stays in the outbox", async () => {
   const { client, room, direct } = await scene(server);
   await direct.send("not yours");
   client.connect();
   await connected(client);
   const outcomes = [room.edit(1, "mine"), room.react(99, "👍"), room.send("next")].map(outcome);
   expect(await Promise.all(outcomes)).toEqual(["forbidden", "not_found", "ok"]);
-  expect(client.outbox.get()).toEqual([]);
+  expect(client.outbox.get()).toMatchObject([{ status: "failed", write: { type: "edit", data: "mine" } }]);
 });

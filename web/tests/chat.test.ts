@@ -27,8 +27,7 @@ test.each(["WebSocket", "SSE"])(
     await grace.say("hi");
     await ada.has(["helo", "hi"]);
 
-    await ada.act("helo", "Edit");
-    await ada.say("hello", ada.page.getByRole("textbox", { name: "Edit message" }));
+    await ada.edit("helo", "hello");
     await grace.message("hello").getByText("(edited)").waitFor();
 
     await grace.act("hello", "Add reaction");
@@ -83,6 +82,33 @@ test("badges, the title and the new-messages line agree across devices", async (
     .toEqual(["two @ada"]);
   await tablet.link("random").waitFor();
   await expect.poll(() => tablet.page.title()).toBe("general · Roomlog");
+});
+
+test("a refused edit keeps its text, through a reload and the deletion of its message", async () => {
+  const ada = await site.signIn("ada");
+  const setRole = (role: string) => site.call("PUT", `/v1/rooms/${GENERAL}/members/demo:ada`, { role });
+  const refused = ada.page.getByRole("region", { name: "Edits that weren't saved" });
+  await ada.say("first");
+  await ada.has(["first"]);
+  await setRole("reader");
+  await ada.edit("first", "second");
+  await refused.getByText("second").waitFor();
+  await ada.has(["first"]);
+  await ada.passesAxe();
+  await setRole("member");
+  await ada.button("Retry").click();
+  await expect.poll(() => site.stored()).toEqual(["second"]);
+
+  const offset = await ada.message("second").getAttribute("data-offset");
+  await ada.toggleConnection();
+  await ada.edit("second", "third");
+  await site.call("DELETE", `/v1/rooms/${GENERAL}/messages/${offset}`);
+  await ada.hasSaved("third");
+  await ada.page.reload();
+  await refused.getByText("third").waitFor();
+  expect(await refused.getByRole("button").allTextContents()).toEqual(["Discard"]);
+  await ada.button("Discard").click();
+  await refused.waitFor({ state: "detached" });
 });
 
 test("a refused message stays, and can be retried or discarded", async () => {

@@ -50,8 +50,41 @@ export class Visitor {
     await this.button(action, this.message(text)).click();
   }
 
+  async edit(text: string, to: string) {
+    await this.act(text, "Edit");
+    await this.say(to, this.page.getByRole("textbox", { name: "Edit message" }));
+  }
+
   toggleConnection() {
     return this.page.getByRole("switch", { name: "Connection" }).click();
+  }
+
+  /** Switches the connection on, and returns what the banner then says. The page catches it, since it fades. */
+  async reconnect(): Promise<string | null> {
+    const banner = await this.page.evaluateHandle(() => ({
+      text: new Promise<string | null>((resolve) => {
+        new MutationObserver(() => {
+          const shown = document.querySelector(".banner[data-tone=good]");
+          if (shown) resolve(shown.textContent);
+        }).observe(document.body, { childList: true, subtree: true });
+      }),
+    }));
+    await this.toggleConnection();
+    return banner.evaluate(({ text }) => text);
+  }
+
+  /** Waits until IndexedDB has committed a write with this text, which the app shows a moment sooner. */
+  async hasSaved(text: string) {
+    const records = () =>
+      this.page.evaluate(async () => {
+        const resultOf = <T>(request: IDBRequest<T>) =>
+          new Promise<T>((resolve) => request.addEventListener("success", () => resolve(request.result)));
+        const database = await resultOf(indexedDB.open("roomlog"));
+        const all = await resultOf(database.transaction("records").objectStore("records").getAll());
+        database.close();
+        return all.join();
+      });
+    await expect.poll(records).toContain(JSON.stringify({ text }));
   }
 
   /** Waits until the list has exactly these texts after the welcome, all of them stored. */

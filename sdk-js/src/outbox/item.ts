@@ -8,6 +8,9 @@ export const OUTBOX_PREFIX = keyOf("outbox");
 /** Read markers wait in the outbox too, but make no event and need no order. */
 export type Queued = Write | { type: "mark_read"; room: string; offset: number };
 
+/** A message or an edit is text that someone typed, so when it is refused it is kept for them. */
+export const isKeptIfRefused = ({ type }: Queued) => type === "publish" || type === "edit";
+
 /** An item as the storage holds it. */
 export interface Saved {
   id: string;

@@ -8,6 +8,7 @@ import { Cell } from "../store.js";
 import {
   encode,
   Item,
+  isKeptIfRefused,
   isSaved,
   itemKey,
   laneOf,
@@ -17,12 +18,10 @@ import {
   type Saved,
 } from "./item.js";
 import { Lane, type LaneHost } from "./lane.js";
-import type { Outbox, OutboxEntry } from "./types.js";
+import type { Outbox, OutboxEntry, StoredListener } from "./types.js";
 
 const MAX_FAILED = 100;
 const MAX_CHARS = 32 << 20;
-
-type StoredListener = Parameters<Outbox["onStored"]>[0];
 
 /**
  * The outbox. With a storage, it also sends what other clients of this user left there: an earlier page, or
@@ -192,9 +191,9 @@ export class Sender implements Outbox {
     for (const [key, record] of [...saved].sort(([, a], [, b]) => a.order - b.order)) {
       if (this.#items.has(key)) continue;
       const item = new Item(record);
-      // No caller waits for it. A refused message stays in the outbox to be seen.
+      // No caller waits for it, so a refusal that leaves no entry to be seen is reported.
       item.result.catch((error) => {
-        if (item.entry.status === "failed" && record.write.type !== "publish") this.#host.scope.report(error);
+        if (item.entry.status === "failed" && !isKeptIfRefused(record.write)) this.#host.scope.report(error);
       });
       this.#order = Math.max(this.#order, record.order);
       this.#insert(item);
@@ -220,11 +219,10 @@ export class Sender implements Outbox {
   #refused(item: Item, error: RoomlogError): void {
     this.#show(item, { status: "failed", error });
     item.reject(error);
-    if (item.saved.write.type !== "publish") {
+    if (!isKeptIfRefused(item.saved.write)) {
       this.#finish(item);
       return;
     }
-    // A message is text that someone typed, so it is kept for them to retry.
     this.#leaveLane(item);
     this.#failed.add(item);
     this.#save(item, { failure: { code: error.code, message: error.message } });

@@ -15,15 +15,17 @@ export interface OutboxEntry<W = Write> {
   error?: RoomlogError;
 }
 
-/** The pending writes of all rooms, oldest first, and the latest 100 messages that were refused. */
+export type StoredListener = (stored: { entry: OutboxEntry; receipt: Receipt }) => void;
+
+/** The pending writes of all rooms, oldest first, and the latest 100 messages and edits that were refused. */
 export interface Outbox extends Store<readonly OutboxEntry[]> {
-  /** Sends a failed message again with the same `id`, after the writes that are queued now. */
+  /** Sends a failed write again with the same `id`, after the writes that are queued now. */
   retry(entry: OutboxEntry): Promise<Receipt>;
   /**
    * Gives up on a write, and rejects its promise with `discarded`. Returns false if it is on its way or done.
    * An earlier attempt whose answer was lost may still have stored it.
    */
   discard(entry: OutboxEntry): boolean;
-  /** Calls `listener` as each write leaves the outbox for the room. Returns the function that stops it. */
-  onStored(listener: (stored: { entry: OutboxEntry; receipt: Receipt }) => void): () => void;
+  /** @internal Calls `listener` as each write leaves the outbox for the room. Returns the function that stops it. */
+  onStored(listener: StoredListener): () => void;
 }

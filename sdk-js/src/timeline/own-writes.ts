@@ -48,7 +48,7 @@ export class OwnWrites<Data> {
     ] as OutboxEntry<Write<Data>>[];
     if (!entries.length) return { messages, root, pending: [] };
 
-    const changes = entries.filter(({ write }) => "target" in write);
+    const changes = entries.filter(({ write, status }) => "target" in write && status === "pending");
     const changed = (message: Message<Data>) =>
       changes.reduce(
         (result, { write, createdAt }) =>

@@ -10,6 +10,7 @@ import { isStrayTyping, usePageKeys } from "../lib/browser";
 import { readSpot, spotPath } from "../lib/routes";
 import { ChatContext, type Moderation } from "./chat";
 import { MessageList } from "./MessageList";
+import { RefusedEdits } from "./RefusedEdits";
 import { ThreadPanel } from "./ThreadPanel";
 import { useHistory } from "./useHistory";
 import { useUnread } from "./useUnread";
@@ -92,6 +93,7 @@ export function Conversation({ entry, path, label, people, moderation, intro, as
             </div>
           }
         />
+        {!thread && <RefusedEdits room={room.name} />}
         <Composer label={`Message ${label}`} onSend={toPresent} onEditLast={history.editLast} />
       </div>
       {thread ? <ThreadPanel key={thread} thread={thread} linked={message} onClose={closeThread} /> : aside}

@@ -1,9 +1,10 @@
-import type { Message } from "@roomlog/client";
+import type { Message, RoomlogError } from "@roomlog/client";
 import { useRef } from "react";
 import { Editor } from "../composer/Editor";
 import { useDraft } from "../composer/useDraft";
 import { toastError } from "../ui/Toasts";
 import { textOf, useChat } from "./chat";
+import { refusedEdits } from "./RefusedEdits";
 
 /** An edit can't change who was mentioned, so it offers nobody. */
 const NOBODY: string[] = [];
@@ -21,8 +22,19 @@ export function MessageEditor({ message, onDone }: { message: Message; onDone():
   }
 
   function save(text: string) {
-    if (text !== original) room.edit(message.offset, { text }).catch(toastError);
     finish();
+    if (text === original) return;
+    const { outbox } = room.client;
+    // Retrying an earlier one would undo this one.
+    for (const edit of refusedEdits(outbox.get(), room.name)) {
+      if (edit.write.target === message.offset) outbox.discard(edit);
+    }
+    room.edit(message.offset, { text }).catch((error: RoomlogError) => {
+      // Any other failure leaves the text among the refused edits.
+      if (error.code !== "outbox_full") return;
+      setDraft(text);
+      toastError(error);
+    });
   }
 
   return (

@@ -5,6 +5,7 @@ import { IconButton } from "../ui/IconButton";
 import { useChat } from "./chat";
 import { MessageList } from "./MessageList";
 import { MessageView } from "./MessageView";
+import { RefusedEdits } from "./RefusedEdits";
 import { useHistory } from "./useHistory";
 
 interface Props {
@@ -42,6 +43,7 @@ export function ThreadPanel({ thread, linked, onClose }: Props) {
         <IconButton label="Close thread" icon={X} className="bar-end" onClick={onClose} />
       </header>
       <MessageList label="Replies" history={history} intro={intro} onPresent={history.goToPresent} />
+      <RefusedEdits room={room.name} />
       <Composer
         label="Reply in thread"
         thread={thread}
