@@ -1,7 +1,7 @@
 export { Roomlog } from "./client.js";
 export type { ConnectionState } from "./connection/state.js";
 export { type ErrorCode, RoomlogError } from "./errors.js";
-export type { KeyValueStorage, RoomlogOptions, TokenSource, Transport } from "./options.js";
+export type { KeyValueStorage, RoomlogOptions } from "./options.js";
 export type { Outbox, OutboxEntry } from "./outbox/types.js";
 export type {
   DeleteEvent,
@@ -25,7 +25,7 @@ export type {
   Signal,
   Write,
 } from "./protocol.js";
-export type { PageQuery, Room, SendOptions, WriteOptions } from "./room.js";
+export type { Room, SendOptions, WriteOptions } from "./room.js";
 export type { Store } from "./store.js";
 export type { InboxState } from "./subscriptions/inbox.js";
 export type { Presence } from "./subscriptions/presence.js";

@@ -1,6 +1,3 @@
-/** A token, or a function that gets a fresh one whenever the client needs it. */
-export type TokenSource = string | (() => string | Promise<string>);
-
 export type Transport = "websocket" | "sse";
 
 /** Where the outbox and positions survive a reload. React Native's AsyncStorage has this shape. */
@@ -15,10 +12,11 @@ export interface RoomlogOptions {
   /** The server's address, such as `https://chat.example.com`. In a browser it may be a path. */
   url: string;
   /**
-   * Leave it out for a server that allows anonymous reads. A function that throws is called again
-   * later, unless it throws a `RoomlogError` with the code `unauthorized`, which closes the client.
+   * A token, or a function that gets a fresh one whenever the client needs it. Leave it out for a server that
+   * allows anonymous reads. A function that throws is called again later, unless it throws a `RoomlogError`
+   * with the code `unauthorized`, which closes the client.
    */
-  token?: TokenSource;
+  token?: string | (() => string | Promise<string>);
   /** The token's `sub`. Giving it lets `storage` work before the first token arrives, as when offline. */
   user?: string;
   storage?: KeyValueStorage;

@@ -53,7 +53,7 @@ export function useClient(): Roomlog {
  * Any store's value. Stores start work only when listened to, so rendering on a server opens nothing.
  * `onServer` is the value there and during hydration, which must agree however far the browser's client has got.
  */
-export function useStore<T>(store: Store<T>, onServer?: T): T {
+function useStore<T>(store: Store<T>, onServer?: T): T {
   return useSyncExternalStore(store.subscribe, store.get, () => onServer ?? store.get());
 }
 
@@ -75,7 +75,7 @@ export function useRoom<Data = unknown>(name: string): Room<Data> {
   return useMemo(() => client.room<Data>(name), [client, name]);
 }
 
-export type TimelineControls = Pick<
+type TimelineControls = Pick<
   Timeline,
   "loadOlder" | "loadNewer" | "jumpTo" | "jumpToPresent" | "setFollowing"
 >;

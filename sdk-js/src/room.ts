@@ -36,7 +36,7 @@ export interface SendOptions extends WriteOptions {
 }
 
 /** `before` and `after` are exclusive. With neither, a read gives the newest page. */
-export type PageQuery = { before?: number; after?: number; limit?: number; epoch?: string };
+type PageQuery = { before?: number; after?: number; limit?: number; epoch?: string };
 
 /** The names that would reach the server as another path or another name. It checks the rest. */
 const INVALID_NAME = /^\.{0,2}$|[/*\ud800-\udfff]/u;

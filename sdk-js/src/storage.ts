@@ -47,14 +47,3 @@ export function indexedDBStorage(name = "roomlog"): KeyValueStorage {
     getAllKeys: () => transact("readonly", (store) => store.getAllKeys()),
   };
 }
-
-/** Storage that lasts as long as the object does, for tests and for handing an outbox from one client to the next. */
-export function memoryStorage(): KeyValueStorage {
-  const records = new Map<string, string>();
-  return {
-    getItem: async (key) => records.get(key),
-    setItem: async (key, value) => records.set(key, value),
-    removeItem: async (key) => records.delete(key),
-    getAllKeys: async () => [...records.keys()],
-  };
-}

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { memoryStorage } from "../src/storage.js";
 import { seededRandom } from "../testkit/index.js";
+import { memoryStorage } from "./support/storage.js";
 import { clientOf, ownServer, proxyTo, range, record, stored } from "./support/world.js";
 
 const ROOMS = ["red", "green", "blue"];

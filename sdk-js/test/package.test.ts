@@ -28,7 +28,14 @@ beforeAll(async () => {
   app = await mkdtemp(join(tmpdir(), "roomlog-app-"));
   await cp(here("consumer"), app, { recursive: true });
   await writeFile(join(app, "package.json"), '{"type": "module"}');
-  await run("npm", ["pack", "--pack-destination", app], { cwd: here("..") });
+  // Packing builds, so it gets a clone of its own: other tests are reading this one's dist.
+  const clone = join(app, "clone");
+  for (const path of ["tsconfig.base.json", "sdk-js"]) {
+    const filter = (source) => !/\/sdk-js\/(dist|node_modules)$/.test(source);
+    await cp(here(`../../${path}`), join(clone, path), { recursive: true, filter });
+  }
+  await symlink(modules, join(clone, "node_modules"));
+  await run("npm", ["pack", "--pack-destination", app], { cwd: join(clone, "sdk-js") });
   const tarball = (await readdir(app)).find((name) => name.endsWith(".tgz"));
   await run("npm", ["install", "--offline", "--no-audit", `./${tarball}`]);
   for (const name of ["@types", "react", "ws"])
@@ -38,6 +45,19 @@ afterAll(() => app && rm(app, { recursive: true, force: true }));
 
 test("the core is at most 12 KiB gzipped", async () => {
   expect(gzipSync(await bundle("src/index.ts")).length).toBeLessThanOrEqual(12 * 1024);
+});
+
+test.each([
+  ["", "Roomlog RoomlogError"],
+  ["/timeline", "Timeline"],
+  ["/storage", "indexedDBStorage"],
+  [
+    "/react",
+    "RoomlogProvider useClient useConnection useInbox useOutbox usePresence useRoom useRoomEvents useTimeline useTypists",
+  ],
+])("@roomlog/client%s exports only what the manual names", async (entry, names) => {
+  const list = `import("@roomlog/client${entry}").then((all) => console.log(...Object.keys(all)))`;
+  expect(await run(process.execPath, ["--eval", list])).toBe(`${names}\n`);
 });
 
 test.each([

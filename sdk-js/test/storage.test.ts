@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { memoryStorage } from "../src/storage.js";
 import { intercept } from "./support/intercept.js";
+import { memoryStorage } from "./support/storage.js";
 import {
   clientOf,
   connected,
@@ -88,6 +88,21 @@ test("a failed message stays failed across a reload, until it is retried", async
   expect(writer.outbox.get()).toMatchObject([{ status: "failed", error: { code: "forbidden" } }]);
   await writer.outbox.retry(writer.outbox.get()[0]);
   expect(await stored(direct)).toEqual(["later", "refused"]);
+});
+
+test("an edit that is refused after a reload keeps its text, until it is retried", async () => {
+  const { client, room, user, tab, direct } = await withStorage();
+  await room.send("first");
+  client.disconnect();
+  void room.edit(1, "second");
+  await client.close();
+  const reader = tab({ token: server.token(user, { rooms: {} }) });
+  await expect.poll(watch(reader.outbox)).toMatchObject([{ status: "failed", write: { data: "second" } }]);
+  await reader.close();
+  const writer = tab();
+  await expect.poll(watch(writer.outbox)).toMatchObject([{ error: { code: "forbidden" } }]);
+  await writer.outbox.retry(writer.outbox.get()[0]);
+  expect((await direct.messages()).messages).toMatchObject([{ data: "second" }]);
 });
 
 test("tabs that reconnect together store each send once, in each tab's order", async () => {

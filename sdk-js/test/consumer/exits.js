@@ -1,17 +1,17 @@
 // Closes clients in awkward states, and prints what still holds the process open.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Roomlog } from "@roomlog/client";
-import { memoryStorage } from "@roomlog/client/storage";
 import { Timeline } from "@roomlog/client/timeline";
 import WebSocket from "ws";
 
 const [url, token, transport, name] = process.argv.slice(2);
+const nothing = async () => [];
 const options = {
   url,
   token: () => token,
   transport,
   WebSocket,
-  storage: memoryStorage(),
+  storage: { getItem: nothing, setItem: nothing, removeItem: nothing, getAllKeys: nothing },
   timeoutMs: 600_000,
 };
 const ignore = () => {};

@@ -22,3 +22,5 @@ export const usePendingText = (): string | undefined =>
 room.send({ txt: "hi" });
 // @ts-expect-error: so do roles
 room.setMember("ada", "king");
+// @ts-expect-error: what the SDK's entries need of each other is not public
+client.outbox.onStored(() => {});
