@@ -1,5 +1,6 @@
 import "@fontsource-variable/figtree/wght.css";
 import "@fontsource-variable/figtree/wght-italic.css";
+import "twemoji-colr-font/twemoji.css";
 import "./styles/theme.css";
 import "./styles/base.css";
 import "./ui/ui.css";

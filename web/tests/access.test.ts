@@ -77,6 +77,8 @@ test("a phone has a drawer, a full-width thread and a theme that lasts", async (
   await ada.button("Use the dark theme").tap();
   await ada.passesAxe();
   await ada.link("random").tap();
+  await ada.button("Member list").tap();
+  await ada.button("Close member list").tap({ position: { x: 20, y: 200 } });
 
   await ada.composer.fill("from a phone");
   await ada.button("Send").tap();

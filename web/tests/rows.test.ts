@@ -1,6 +1,7 @@
 import type { Message } from "@roomlog/client";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { toRows } from "../src/conversation/rows";
+import { formatClock, formatSent } from "../src/lib/time";
 
 /** Messages from "user hour:minute" lines. Hours past 23 are on the next day. */
 function messagesOf(...lines: string[]): Message[] {
@@ -36,4 +37,12 @@ test("the unread line goes before the first new message of someone else, if that
 test("keys differ though ids repeat", () => {
   const keys = rowsOf(messagesOf("ada 9:00", "grace 9:00", "ada 9:01")).map(({ key }) => key);
   expect(new Set(keys).size).toBe(3);
+});
+
+test("a time names its day, unless that is today", () => {
+  vi.setSystemTime(new Date(2026, 0, 5, 0, 30));
+  onTestFinished(() => void vi.useRealTimers());
+  const [today, yesterday] = [new Date(2026, 0, 5, 0, 10).getTime(), new Date(2026, 0, 4, 23, 50).getTime()];
+  expect(formatSent(today)).toBe(formatClock(today));
+  expect(formatSent(yesterday).length).toBeGreaterThan(formatClock(yesterday).length);
 });

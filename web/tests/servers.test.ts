@@ -65,7 +65,9 @@ test("an author who is no longer on the member list can be banned from their mes
 test("a direct message reaches its two people and no third", async () => {
   const ada = await site.signIn("ada");
   const noor = await site.signIn("نور");
-  await ada.chooseForMember("نور", "Send a direct message");
+  await noor.say("hello");
+  await ada.button("نور", ada.message("hello")).click();
+  await ada.button("Send a direct message", ada.dialog).click();
   await ada.sees("This is the start of your direct messages");
   await ada.say("between us");
 

@@ -79,6 +79,10 @@ test("Markdown, right-to-left text and input methods", async () => {
   await ada.page.getByRole("option", { name: ":tada:" }).waitFor();
   await ada.composer.press("Enter");
   await ada.composer.press("Enter");
-  await ada.message("日本 🎉").waitFor();
-  expect((await site.stored()).slice(1)).toEqual(["שלום עולם!", "日本 🎉"]);
+  await ada.composer.pressSequentially(":wave");
+  await ada.page.getByRole("option", { name: ":wave:" }).waitFor();
+  await ada.composer.pressSequentially(":\n```js\nopen\n```\n");
+  await expect
+    .poll(async () => (await site.stored()).slice(1))
+    .toEqual(["שלום עולם!", "日本 🎉", "👋", "```js\nopen\n```"]);
 });

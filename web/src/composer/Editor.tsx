@@ -20,6 +20,9 @@ interface Props {
   onKeyDown?(event: KeyboardEvent): void;
 }
 
+/** An open code block takes Enter as a new line. */
+const endsInCodeBlock = (text: string) => /^```/m.test(text) && text.split("```").length % 2 === 0;
+
 /** The box for writing or editing a message. */
 export function Editor({ label, submitLabel, value, people, onChange, onSubmit, onKeyDown }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
@@ -56,9 +59,12 @@ export function Editor({ label, submitLabel, value, people, onChange, onSubmit, 
 
   function handleKey(event: KeyboardEvent) {
     if (isComposing(event) || list.onKeyDown(event)) return;
+    const typed = value.slice(0, field.current?.selectionStart);
+    const whole = options.find(({ key }) => typed.endsWith(`:${key}`));
     if (options.length && event.key === "Tab") options[list.active]?.choose();
     else if (options.length && event.key === "Escape") setCaret(undefined);
-    else if (event.key === "Enter" && !event.shiftKey) submit();
+    else if (event.key === ":" && whole) whole.choose();
+    else if (event.key === "Enter" && !event.shiftKey && !endsInCodeBlock(value)) submit();
     else return onKeyDown?.(event);
     event.preventDefault();
   }

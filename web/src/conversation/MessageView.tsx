@@ -6,10 +6,11 @@ import { type KeyboardEvent, memo, useState } from "react";
 import { isCommandKey } from "../lib/browser";
 import { isPerson, nameOf } from "../lib/names";
 import { count } from "../lib/text";
-import { formatClock, formatMoment } from "../lib/time";
+import { formatClock, formatMoment, formatSent } from "../lib/time";
 import { Markdown } from "../markdown/Markdown";
 import { useSession } from "../session/session";
-import { Avatar, hueOf } from "../ui/Avatar";
+import { Avatar } from "../ui/Avatar";
+import { Author } from "./Author";
 import { textOf, useChat } from "./chat";
 import { Delivery } from "./Delivery";
 import { MessageActions } from "./MessageActions";
@@ -35,7 +36,7 @@ export const MessageView = memo(function MessageView(props: Props) {
   const [reached, setReached] = useState(false);
   const time = (
     <time dateTime={new Date(ts).toISOString()} title={formatMoment(ts)}>
-      {formatClock(ts)}
+      {startsGroup ? formatSent(ts) : formatClock(ts)}
     </time>
   );
 
@@ -64,9 +65,7 @@ export const MessageView = memo(function MessageView(props: Props) {
       <div className="message-gutter">{startsGroup ? <Avatar user={user} /> : time}</div>
       <div className="message-main">
         <header className={startsGroup ? undefined : "visually-hidden"}>
-          <bdi className="author" style={hueOf(user)}>
-            {nameOf(user)}
-          </bdi>
+          {startsGroup ? <Author user={user} /> : <bdi>{nameOf(user)}</bdi>}
           {!isPerson(user) && <span className="tag">App</span>}
           {startsGroup && time}
         </header>

@@ -1,14 +1,14 @@
 import type { Role } from "@roomlog/client";
-import { Ban, Crown, MessageCircle, Shield, ShieldOff, UserCheck, UserMinus } from "lucide-react";
+import { Ban, Crown, Shield, ShieldOff, UserCheck, UserMinus } from "lucide-react";
 import { memo, useState } from "react";
 import { isPerson, nameOf } from "../lib/names";
-import { useOpenDirect } from "../navigation/useOpenDirect";
 import { useSession } from "../session/session";
-import { Avatar, hueOf } from "../ui/Avatar";
+import { Avatar } from "../ui/Avatar";
 import { MenuItem, Popover } from "../ui/Popover";
 import { toastError } from "../ui/Toasts";
 import type { Person } from "../workspace/useRoster";
 import { outranks } from "../workspace/workspace";
+import { Profile } from "./Profile";
 
 interface Props {
   server: string;
@@ -38,22 +38,20 @@ export const Member = memo(function Member(props: Props) {
           </button>
         )}
       >
-        <Profile {...props} onDone={() => setOpen(false)} />
+        <MemberProfile {...props} onDone={() => setOpen(false)} />
       </Popover>
     </li>
   );
 });
 
-function Profile({
+function MemberProfile({
   server,
   myRole,
   person: { user, role },
-  online,
   onSanction,
   onDone,
 }: Props & { onDone(): void }) {
-  const { me, backend } = useSession();
-  const openDirect = useOpenDirect();
+  const { backend } = useSession();
   const manages = isPerson(user) && outranks(myRole, role);
   const choose = (action: () => unknown) => () => {
     onDone();
@@ -63,44 +61,32 @@ function Profile({
     choose(() => backend.setRole(server, user, to).catch(toastError));
 
   return (
-    <div className="profile" style={hueOf(user)}>
-      <header>
-        <Avatar user={user} size="large" online={online} />
-        <h2 dir="auto">{nameOf(user)}</h2>
-        <p>{user === me ? `${role} · you` : role}</p>
-      </header>
-      <div className="menu">
-        {user !== me && isPerson(user) && (
-          <MenuItem icon={MessageCircle} onClick={choose(() => openDirect(user))}>
-            Send a direct message
+    <Profile user={user} role={role} onDone={onDone}>
+      {manages && myRole === "owner" && role === "member" && (
+        <MenuItem icon={Shield} onClick={give("moderator")}>
+          Make moderator
+        </MenuItem>
+      )}
+      {manages && role === "moderator" && (
+        <MenuItem icon={ShieldOff} onClick={give("member")}>
+          Remove as moderator
+        </MenuItem>
+      )}
+      {manages && role === "banned" && (
+        <MenuItem icon={UserCheck} onClick={give(null)}>
+          Lift ban
+        </MenuItem>
+      )}
+      {manages && role !== "banned" && (
+        <>
+          <MenuItem danger icon={UserMinus} onClick={choose(() => onSanction({ user, ban: false }))}>
+            Kick
           </MenuItem>
-        )}
-        {manages && myRole === "owner" && role === "member" && (
-          <MenuItem icon={Shield} onClick={give("moderator")}>
-            Make moderator
+          <MenuItem danger icon={Ban} onClick={choose(() => onSanction({ user, ban: true }))}>
+            Ban
           </MenuItem>
-        )}
-        {manages && role === "moderator" && (
-          <MenuItem icon={ShieldOff} onClick={give("member")}>
-            Remove as moderator
-          </MenuItem>
-        )}
-        {manages && role === "banned" && (
-          <MenuItem icon={UserCheck} onClick={give(null)}>
-            Lift ban
-          </MenuItem>
-        )}
-        {manages && role !== "banned" && (
-          <>
-            <MenuItem danger icon={UserMinus} onClick={choose(() => onSanction({ user, ban: false }))}>
-              Kick
-            </MenuItem>
-            <MenuItem danger icon={Ban} onClick={choose(() => onSanction({ user, ban: true }))}>
-              Ban
-            </MenuItem>
-          </>
-        )}
-      </div>
-    </div>
+        </>
+      )}
+    </Profile>
   );
 }

@@ -88,7 +88,19 @@ function JoinedServer({ server, channelName }: { server: Server; channelName?: s
           title: `Welcome to #${isolate(channel.name)}`,
           text: channel.topic || "This is the start of the channel.",
         }}
-        aside={showMembers && <MemberList server={server} roster={roster} />}
+        aside={
+          showMembers && (
+            <>
+              <button
+                type="button"
+                className="members-scrim"
+                aria-label="Close member list"
+                onClick={toggleMembers}
+              />
+              <MemberList server={server} roster={roster} />
+            </>
+          )
+        }
       />
       {banning && <Sanction ban server={server} user={banning} onClose={() => setBanning(undefined)} />}
     </Pane>
