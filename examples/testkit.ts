@@ -3,9 +3,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { onTestFailed, onTestFinished } from "vitest";
+import { expect, onTestFailed, onTestFinished } from "vitest";
 import { TestProxy, TestServer } from "../sdk-js/testkit/index.js";
 
 /** A server for one test, and a proxy to it whose address outlasts a restart. */
@@ -30,7 +30,8 @@ export async function startServer(...flags: string[]) {
 
 /** Runs the example under test as its `npm start` does, until the test ends. */
 export function startExample(env: Record<string, string>) {
-  const child = spawn(process.execPath, ["--import", "tsx", "main.ts"], { env });
+  const cwd = dirname(expect.getState().testPath ?? "");
+  const child = spawn(process.execPath, ["--import", "tsx", "main.ts"], { env, cwd });
   const exited = once(child, "close").then(([code]) => code as number | null);
   const lines: string[] = [];
   for (const input of [child.stdout, child.stderr]) {

@@ -8,6 +8,6 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 10 } },
     // Most tests wait on the network, so more workers than cores is faster.
-    maxWorkers: 3,
+    maxWorkers: 4,
   },
 });

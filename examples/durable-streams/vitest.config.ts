@@ -6,7 +6,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // The suite mostly sleeps, so the deployments are tested side by side on any machine.
-    maxWorkers: 3,
+    maxWorkers: 4,
     server: { deps: { inline: ["@durable-streams/server-conformance-tests"] } },
   },
 });

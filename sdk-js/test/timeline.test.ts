@@ -232,7 +232,7 @@ describe("breaks", () => {
   });
 
   test("a first page that fails is read again by itself", async () => {
-    const { proxy, room, direct } = await scene(server);
+    const { proxy, room, direct } = await scene(server, { timeoutMs: 1500 });
     await direct.send("hi");
     proxy.badGateway = "before";
     const state = watch(new Timeline(room));

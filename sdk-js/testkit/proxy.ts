@@ -28,10 +28,10 @@ export class TestProxy {
   readonly requests: string[] = [];
   readonly #target: { url: string };
   readonly #exchanges = new Set<Exchange>();
-  readonly #server = createServer((incoming, response) => this.#forward(incoming, response)).on(
-    "upgrade",
-    (incoming, socket) => this.#tunnel(incoming, socket),
-  );
+  // Closing an idle connection would race a busy client that is just using it again.
+  readonly #server = createServer({ keepAliveTimeout: 0 }, (incoming, response) =>
+    this.#forward(incoming, response),
+  ).on("upgrade", (incoming, socket) => this.#tunnel(incoming, socket));
 
   /** `target.url` is read at each request, so the server may restart on another port. */
   constructor(target: { url: string }) {

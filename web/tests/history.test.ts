@@ -86,8 +86,7 @@ test("a channel of 100,000 messages scrolls without jumping, links to one, and r
   await inView(ada, "burst 700");
   await ada.toggleConnection();
   for (let sent = 0; sent < 6000; sent += 1000) await site.publish("grace", numbered("away", 1000, sent + 1));
-  await ada.toggleConnection();
-  await ada.sees("Skipped ahead from offset");
+  expect(await ada.reconnect()).toMatch(/^Skipped ahead from offset/);
   await inView(ada, "away 6000");
   await ada.link("random").click();
   await ada.sees("Welcome to #random");
@@ -117,10 +116,10 @@ test("a long run of deleted messages, or a page that fails, leaves a way on", as
   await ada.has(["after the spam"]);
 
   site.expectNetworkErrors = true;
-  site.proxy.badGateway = "before";
+  await ada.page.route(/before=/, (route) => route.abort());
   await ada.button("Load older messages").click();
   await ada.list.getByRole("alert").waitFor();
-  site.proxy.badGateway = false;
+  await ada.page.unrouteAll();
   await ada.button("Load older messages").click();
   await ada.has(["before the spam"]);
 });

@@ -26,8 +26,7 @@ test.each(["WebSocket", "SSE"])(
     await site.publish("grace", numbered("missed", 37));
     await grace.message("missed 37").waitFor();
     await ada.has(["before"]);
-    await ada.toggleConnection();
-    await ada.sees(`Caught up on 37 messages from offset ${offset}`);
+    expect(await ada.reconnect()).toBe(`Caught up on 37 messages from offset ${offset}`);
     await agree(...numbered("missed", 37));
 
     // The server stores this one, and dies before its answer arrives.
@@ -69,6 +68,8 @@ test("sends queue without a network, and survive a reload", async () => {
   await ada.composer.fill("a draft");
   await ada.has(["one", "pendingtwo", "pendingthree"]);
   expect(await site.stored()).toEqual(["one"]);
+  await ada.hasSaved("two");
+  await ada.hasSaved("three");
   await ada.page.reload();
   await ada.has(["one", "two", "three"]);
   await grace.has(["one", "two", "three"]);

@@ -1,9 +1,12 @@
+import { fileURLToPath } from "node:url";
 import type { Browser, BrowserContext, BrowserContextOptions } from "playwright-core";
 import { afterAll, afterEach, beforeAll, beforeEach, expect } from "vitest";
 import { launchBrowser, TestProxy, TestServer } from "../../sdk-js/testkit";
 import { Visitor } from "./visitor";
 
 export const GENERAL = "demo:server:roomlog:general";
+
+const RESULTS = fileURLToPath(new URL("../test-results", import.meta.url));
 
 /** What Chromium itself logs for a request that fails, and no page can prevent. */
 const NETWORK_ERROR = /^(Failed to load resource|WebSocket connection to)/;
@@ -35,7 +38,7 @@ class Site {
 
   async photograph(name: string) {
     for (const [index, page] of this.#contexts.flatMap((context) => context.pages()).entries()) {
-      await page.screenshot({ path: `test-results/${name.replace(/\W+/g, "-")}-${index}.png` });
+      await page.screenshot({ path: `${RESULTS}/${name.replace(/\W+/g, "-")}-${index}.png` });
     }
   }
 

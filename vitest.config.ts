@@ -1,0 +1,19 @@
+import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+const mostlyWaits = ({ moduleId }: TestSpecification) => /conformance-|rolling-restart/.test(moduleId);
+
+/** The long waits start first, so that other tests have the cores meanwhile. */
+class WaitersFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    return (await super.sort(files)).sort((a, b) => +mostlyWaits(b) - +mostlyWaits(a));
+  }
+}
+
+// One run for all workspaces. Each must have the same maxWorkers to share the pool.
+export default defineConfig({
+  test: {
+    projects: ["sdk-js", "web", "examples/durable-streams", "examples/vitest.config.ts"],
+    sequence: { sequencer: WaitersFirst },
+  },
+});
