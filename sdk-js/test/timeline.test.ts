@@ -241,6 +241,14 @@ describe("breaks", () => {
     await expect.poll(state).toMatchObject({ status: "ready", error: undefined, messages: [{ data: "hi" }] });
   });
 
+  test("a thread past the head is an error, and isn't asked for again", async () => {
+    const { proxy, room, direct } = await scene(server);
+    await direct.send("hi");
+    const state = watch(new Timeline(room, { thread: 9 }));
+    await expect.poll(state).toMatchObject({ status: "error", error: { code: "not_found" } });
+    expect(proxy.requests.filter((request) => request.includes("/messages"))).toHaveLength(2);
+  });
+
   test("a ban empties and stops it, and it can start again", async () => {
     const { room, user, direct } = await scene(server);
     await direct.send("hi");

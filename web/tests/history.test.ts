@@ -81,6 +81,10 @@ test("a channel of 100,000 messages scrolls without jumping, links to one, and r
   await inView(ada, "message 50004");
   await ada.say("back to now");
   await inView(ada, "back to now");
+  await ada.composer.press("PageUp");
+  await ada.button("Jump to present").waitFor();
+  await ada.composer.press("Escape");
+  await ada.button("Jump to present").waitFor({ state: "detached" });
 
   await site.publish("grace", numbered("burst", 700));
   await inView(ada, "burst 700");
@@ -101,7 +105,7 @@ test("a channel of 100,000 messages scrolls without jumping, links to one, and r
     .waitFor();
 });
 
-test("a long run of deleted messages, or a page that fails, leaves a way on", async () => {
+test("a long run of deleted messages, a page that fails or a mistyped link leaves a way on", async () => {
   const ada = await site.signIn("ada");
   await ada.link("random").click();
   await site.publish("grace", ["before the spam"]);
@@ -118,8 +122,11 @@ test("a long run of deleted messages, or a page that fails, leaves a way on", as
   site.expectNetworkErrors = true;
   await ada.page.route(/before=/, (route) => route.abort());
   await ada.button("Load older messages").click();
-  await ada.list.getByRole("alert").waitFor();
+  await ada.list.getByRole("alert").getByText("The server can't be reached.").waitFor();
   await ada.page.unrouteAll();
   await ada.button("Load older messages").click();
   await ada.has(["before the spam"]);
+
+  await ada.page.goto("/chat/roomlog/general?thread=99999");
+  await ada.sees("There is no such thread");
 });

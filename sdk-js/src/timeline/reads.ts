@@ -79,7 +79,8 @@ export class Reads<Data> {
 
   async #root(): Promise<MessagePage<Data> | undefined> {
     const { thread } = this.#window;
-    return thread ? this.#fetch({ thread: undefined, after: thread - 1, limit: 1 }) : undefined;
+    // Not `after`, which past the head would read as a change of data set and start the timeline again.
+    return thread ? this.#fetch({ thread: undefined, before: thread + 1, limit: 1 }) : undefined;
   }
 
   #replacing(

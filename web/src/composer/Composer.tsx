@@ -37,10 +37,13 @@ export function Composer({ label, thread, onSend, onEditLast }: Props) {
       });
   }
 
-  function editLast(event: KeyboardEvent) {
-    if (event.key !== "ArrowUp" || event.altKey || draft) return;
+  function handleKey(event: KeyboardEvent) {
+    const page = { PageUp: -0.85, PageDown: 0.85 }[event.key];
+    const list = event.currentTarget.closest(".column")?.querySelector(".scroller");
+    if (page && list) list.scrollBy(0, page * list.clientHeight);
+    else if (event.key === "ArrowUp" && !event.altKey && !draft) onEditLast();
+    else return;
     event.preventDefault();
-    onEditLast();
   }
 
   return (
@@ -52,7 +55,7 @@ export function Composer({ label, thread, onSend, onEditLast }: Props) {
         people={people}
         onChange={change}
         onSubmit={send}
-        onKeyDown={editLast}
+        onKeyDown={handleKey}
       />
       <Typists room={room.name} thread={thread} />
     </div>

@@ -1,4 +1,4 @@
-import { ArrowDown, TriangleAlert } from "lucide-react";
+import { ArrowDown, Compass, TriangleAlert } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useCallback, useMemo, useState } from "react";
 import { isCommandKey } from "../lib/browser";
 import { isolate, nameOf } from "../lib/names";
@@ -27,6 +27,15 @@ export function MessageList(props: Props) {
   const { timeline, landing, atPresent } = props.history;
   const { status, error, hasNewer } = timeline;
 
+  if (status !== "ready" && error?.code === "not_found") {
+    return (
+      <Notice
+        art={<Compass size={30} />}
+        title="There is no such thread"
+        text="The link may be mistyped, or its message too old."
+      />
+    );
+  }
   if (status !== "ready" && error) {
     return (
       <Notice art={<TriangleAlert size={30} />} title="The messages couldn't be loaded" text={explain(error)}>

@@ -1,3 +1,5 @@
+import { RoomlogError } from "@roomlog/client";
+
 const graphemes = new Intl.Segmenter();
 
 export const graphemesOf = (text: string) => Array.from(graphemes.segment(text), ({ segment }) => segment);
@@ -19,6 +21,9 @@ export function search<T>(items: readonly T[], query: string, labelOf: (item: T)
 
 /** An error's message as a sentence. */
 export function explain(error: unknown): string {
+  // The browser's own words for a lost network help nobody.
+  if (error instanceof RoomlogError && error.code === "unavailable" && error.cause)
+    return "The server can't be reached.";
   const message = error instanceof Error ? error.message : String(error);
   return `${message.charAt(0).toUpperCase()}${message.slice(1).replace(/\.$/, "")}.`;
 }

@@ -7,6 +7,7 @@ const SHORTCUTS: [effect: string, ...keys: string[]][] = [
   ["Previous or next channel", "Alt", "↑ ↓"],
   ["New line", "Shift", "Enter"],
   ["Edit your last message", "↑"],
+  ["Scroll the messages", "PgUp", "PgDn"],
   ["From the message box to the messages", "Shift", "Tab"],
   ["Move between messages", "↑ ↓"],
   ["On a message: react, thread, edit", "R", "T", "E"],
