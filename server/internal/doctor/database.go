@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -26,7 +27,7 @@ func (d *Doctor) database(ctx context.Context, s Storage) (_ sqldb.DB, known boo
 	if s.SQLitePath != "" && missing(s.SQLitePath) {
 		return nil, d.canMake(check, s.SQLitePath)
 	}
-	db, err := sqldb.Open(ctx, s.Meta)
+	db, err := openWritable(ctx, s)
 	if err != nil {
 		d.fail(check, err.Error(), "pass the server's --meta or --data, and run this as the server's user")
 		return nil, false
@@ -52,6 +53,19 @@ func (d *Doctor) database(ctx context.Context, s Storage) (_ sqldb.DB, known boo
 		d.disk(check, filepath.Dir(s.SQLitePath))
 	}
 	return db, true
+}
+
+// openWritable tries a file first, since SQLite quietly opens one for reading only.
+// That can't wait until afterwards: closing the file would drop SQLite's locks on it.
+func openWritable(ctx context.Context, s Storage) (sqldb.DB, error) {
+	if s.SQLitePath != "" {
+		file, err := os.OpenFile(s.SQLitePath, os.O_RDWR, 0)
+		if err != nil {
+			return nil, fmt.Errorf("it can't be written: %w", err)
+		}
+		_ = file.Close()
+	}
+	return sqldb.Open(ctx, s.Meta)
 }
 
 type postgresFacts struct {
