@@ -78,8 +78,14 @@ linters:
           list-mode: lax
           files: ["${base-path}/server/**", "!${base-path}/server/cli/**", "!$test"]
           deny:
-            - { pkg: github.com/roomlog/roomlog/server/cli, desc: the command line uses the handler and not the reverse }
-            - { pkg: github.com/roomlog/roomlog/web, desc: a program that mounts the handler should not embed the app }
+            - {
+                pkg: github.com/roomlog/roomlog/server/cli,
+                desc: the command line uses the handler and not the reverse,
+              }
+            - {
+                pkg: github.com/roomlog/roomlog/web,
+                desc: a program that mounts the handler should not embed the app,
+              }
         web:
           list-mode: lax
           files: ["${base-path}/web/**", "!$test"]

@@ -1,4 +1,5 @@
 import "./markdown.css";
+import type { Tokens } from "marked";
 import { Fragment, memo, type ReactNode } from "react";
 import { Link } from "wouter";
 import { graphemesOf } from "../lib/text";
@@ -77,7 +78,7 @@ function render(token: Token, depth: number): ReactNode {
     case "codespan":
       return <code>{token.text}</code>;
     case "code":
-      return <CodeBlock code={token.text} language={token.lang} />;
+      return <CodeBlock code={codeOf(token)} language={token.lang} />;
     case "mention":
       return <bdi className="mention">{token.raw}</bdi>;
     case "checkbox":
@@ -87,15 +88,19 @@ function render(token: Token, depth: number): ReactNode {
       return renderLink(token.href, token.text ? inside : token.href) ?? token.raw;
     case "list": {
       const List = token.ordered ? "ol" : "ul";
+      const digits = Math.max(...token.items.map((item) => numberOf(item)?.length ?? 0));
       return (
-        <List dir={dir} start={token.start === "" ? undefined : token.start}>
+        <List dir={dir} style={token.ordered ? { paddingInlineStart: `${digits + 1.4}ch` } : undefined}>
           {inOrder(token.items, (item) => (
-            <li>{renderAll(item.tokens, depth)}</li>
+            <li value={numberOf(item)}>{renderAll(item.tokens, depth)}</li>
           ))}
         </List>
       );
     }
     case "table":
+      // The lexer drops the cells that a row has beyond its header's.
+      if (token.raw.split("\n").some((line) => cellsIn(line) > token.header.length))
+        return <p dir={dir}>{token.raw}</p>;
       return (
         <table>
           <tbody>
@@ -114,6 +119,14 @@ function render(token: Token, depth: number): ReactNode {
       return token.raw;
   }
 }
+
+/** People close a block at the end of its last line, which Markdown takes for more code. */
+const codeOf = ({ raw, text }: Tokens.Code) => (raw.endsWith(text) ? text.replace(/```$/, "") : text);
+
+/** The number as it was typed, which Markdown would replace with a count. */
+const numberOf = ({ raw }: Tokens.ListItem) => /^ *(\d+)/.exec(raw)?.[1];
+
+const cellsIn = (line: string) => line.replace(/\\\||^ *\||\| *$/g, "").split("|").length;
 
 function renderLink(href: string, text: ReactNode): ReactNode {
   if (!/^(https?|mailto):/i.test(href) || !URL.canParse(href)) return;

@@ -55,6 +55,7 @@ function parser(users: readonly string[]): Marked {
       def: off,
       lheading: off,
       code: off,
+      blockquote: (text) => (/^ *>+ /.test(text) ? false : undefined),
     },
   });
 }
