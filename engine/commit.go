@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/roomlog/roomlog/engine/internal/depot"
@@ -73,7 +74,8 @@ func (e *Engine) commit(b *batch, deadline time.Time) ([]*Turn, error) {
 			}
 			continue
 		}
-		if errors.Is(err, errUnsettled) || !sleep(ctx, pause) {
+		// A full disk will not have room within the deadline, so waiting only delays the refusal.
+		if errors.Is(err, errUnsettled) || errors.Is(err, syscall.ENOSPC) || !sleep(ctx, pause) {
 			return nil, fmt.Errorf("commit: %w", err)
 		}
 	}

@@ -7,6 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 const (
@@ -177,6 +181,9 @@ func (c *sqliteConn) runOnce(key statementKey, s *step, args []any) error {
 	}
 	if s.scan == nil {
 		_, err = statement.ExecContext(context.Background(), args...)
+		if fault, ok := errors.AsType[*sqlite.Error](err); ok && fault.Code() == sqlite3.SQLITE_FULL {
+			err = fmt.Errorf("%w: %w", err, syscall.ENOSPC)
+		}
 		return err
 	}
 	rows, err := statement.QueryContext(context.Background(), args...)

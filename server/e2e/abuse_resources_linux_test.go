@@ -66,6 +66,9 @@ func TestAbuseByAFullDisk(t *testing.T) {
 			})
 			wantSameText(t, "while the disk is full", v.tail("full"), acked)
 			v.await(&v.stderr, "failed")
+			if mounted {
+				v.await(&v.stderr, "no space left")
+			}
 			t.Logf("the log says: %.600s", v.stderr.String())
 
 			free()
