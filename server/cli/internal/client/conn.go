@@ -110,6 +110,13 @@ func (c *Client) dial(ctx context.Context) (*conn, error) {
 		conn.close()
 		return nil, err
 	}
+	if token == "" {
+		// A server that was only just starting has made its secret by now.
+		if token, _ = c.Token(); token != "" {
+			conn.close()
+			return nil, &passing{cause: errors.New("the server had no secret yet")}
+		}
+	}
 	conn.welcome, conn.early = frames[0], frames[1:]
 	conn.silence += 2 * time.Duration(conn.welcome.HeartbeatMS) * time.Millisecond
 	return conn, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -75,6 +76,33 @@ func texts(lines ...string) (data []string) {
 		data = append(data, `{"text":"`+line+`"}`)
 	}
 	return data
+}
+
+func TestASecretThatIsMadeDuringTheDialIsUsed(t *testing.T) {
+	var started atomic.Bool
+	c := scripted(t, func(p *peer) {
+		started.Store(true)
+		p.welcome("e")
+		var batch []command
+		if !p.receive(&batch) {
+			return
+		}
+		if p.request.Header.Get("Authorization") == "" {
+			p.send(errorFrame(batch[0].Ref, "unauthorized"))
+		} else {
+			p.send(okFrame(batch[0].Ref))
+		}
+		p.receive(&batch)
+	})
+	c.Token = func() (string, error) {
+		if started.Load() {
+			return "token", nil
+		}
+		return "", nil
+	}
+	if err := c.SendLines(t.Context(), "r", strings.NewReader("hi"), client.Text); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestLinesAreStoredOnceAndInOrderThroughFaults(t *testing.T) {
