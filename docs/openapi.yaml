@@ -107,6 +107,7 @@ paths:
       parameters: &keys
         - $ref: "#/components/parameters/id"
         - $ref: "#/components/parameters/prev"
+        - $ref: "#/components/parameters/user"
       requestBody:
         content:
           application/json:
@@ -570,6 +571,7 @@ components:
       }
     id: { name: id, in: query, schema: { $ref: "#/components/schemas/ID" } }
     prev: { name: prev, in: query, schema: { $ref: "#/components/schemas/ID" } }
+    user: { name: user, in: query, description: The user for whom an admin writes., schema: { type: string } }
     cursor:
       {
         name: cursor,

@@ -31,6 +31,8 @@ func TestRefusals(t *testing.T) {
 		{post, "", `{"data":1,"prev":"none"}`, 409, "conflict", "prev"},
 		{post + "?prev=none", "", `{"data":1}`, 409, "conflict", "prev"},
 		{post + "?id=m", "", `[{"data":1}]`, 400, "bad_request", "not in the query"},
+		{post + "?user=cy", "", `[{"data":1}]`, 400, "bad_request", "not in the query"},
+		{post + "?user=cy", "", `{"data":1}`, 403, "forbidden", "as another user"},
 		{"POST /v1/commands?id=m", "", `{"type":"publish","room":"a","data":1}`, 400, "bad_request", "not in the query"},
 		{post, "", `{"data":"` + strings.Repeat("x", 64<<10) + `"}`, 413, "too_large", "data"},
 		{post, "", `{"data":` + strings.Repeat("[", 65) + strings.Repeat("]", 65) + `}`, 413, "too_large", "nested"},
@@ -118,6 +120,15 @@ func TestNamesAreDecodedOnce(t *testing.T) {
 	n.ok("PUT /v1/rooms/a/members/team%2Fada", admin, `{"role":"member"}`)
 	if members := n.ok("GET /v1/rooms/a/members", admin, ""); !strings.Contains(members, `"team/ada"`) {
 		t.Errorf("got %s", members)
+	}
+}
+
+func TestAnAdminNamesTheUserInTheQuery(t *testing.T) {
+	n := start(t, setup{})
+	n.ok("POST /v1/rooms/a/messages", ada, `{"data":1}`)
+	n.ok("PUT /v1/rooms/a/messages/1/reactions/z?user=cy", admin, "")
+	if events := n.ok("GET /v1/rooms/a/events?after=1", ada, ""); !strings.Contains(events, `"user":"cy"`) {
+		t.Errorf("got %s", events)
 	}
 }
 

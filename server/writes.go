@@ -12,8 +12,8 @@ import (
 	"github.com/roomlog/roomlog/rooms"
 )
 
-// To ignore them would leave a client resending writes that it takes to be safe.
-var errIDsInQuery = badRequest("here id and prev go in each write of the body, not in the query")
+// To ignore them would store a resend twice, or a write under the wrong name.
+var errFieldsInQuery = badRequest("here id, prev and user go in each write of the body, not in the query")
 
 // write serves an endpoint that Shutdown waits for.
 func (s *Server) write(serve endpoint) http.HandlerFunc {
@@ -37,9 +37,9 @@ func (s *Server) publish(r *request) ([]byte, error) {
 		return nil, err
 	}
 	if !isArray {
-		r.takeIDs(&messages[0])
-	} else if r.query.Has("id") || r.query.Has("prev") {
-		return nil, errIDsInQuery
+		r.takeQueryFields(&messages[0])
+	} else if r.hasQueryFields() {
+		return nil, errFieldsInQuery
 	}
 	receipts, err := s.rooms.Publish(r.Context(), r.claims, room, messages)
 	if err != nil {
@@ -83,7 +83,7 @@ func (s *Server) commandOf(r *request) (*rooms.Command, error) {
 		}
 		c = &commands[0]
 	}
-	r.takeIDs(c)
+	r.takeQueryFields(c)
 	for _, name := range chi.RouteContext(r.Context()).URLParams.Keys {
 		switch name {
 		case "room":
@@ -101,9 +101,14 @@ func (s *Server) commandOf(r *request) (*rooms.Command, error) {
 	return c, r.err
 }
 
-// takeIDs fills in a write's id and prev from the query.
-func (r *request) takeIDs(c *rooms.Command) {
+// takeQueryFields fills in a write's id, prev and user from the query.
+func (r *request) takeQueryFields(c *rooms.Command) {
 	c.ID, c.Prev = cmp.Or(c.ID, r.query.Get("id")), cmp.Or(c.Prev, r.query.Get("prev"))
+	c.User = cmp.Or(c.User, r.query.Get("user"))
+}
+
+func (r *request) hasQueryFields() bool {
+	return r.query.Has("id") || r.query.Has("prev") || r.query.Has("user")
 }
 
 // commands answers each write as a WebSocket would, for clients that have none.
@@ -112,8 +117,8 @@ func (s *Server) commands(r *request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.query.Has("id") || r.query.Has("prev") {
-		return nil, errIDsInQuery
+	if r.hasQueryFields() {
+		return nil, errFieldsInQuery
 	}
 	answers := make([][]byte, len(commands))
 	var pending sync.WaitGroup
