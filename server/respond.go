@@ -9,10 +9,7 @@ const epochHeader = "Roomlog-Epoch"
 
 var errStopping = respond.TryAgain(rooms.CodeUnavailable, "the server is stopping")
 
-var (
-	refusal   = respond.Refusal
-	writeJSON = respond.JSON
-)
+var refusal = respond.Refusal
 
 func badRequest(format string, args ...any) error {
 	return refusal(rooms.CodeBadRequest, format, args...)

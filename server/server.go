@@ -16,6 +16,7 @@ import (
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/engine/transfer"
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/durable"
 	"github.com/roomlog/roomlog/server/internal/intake"
@@ -120,6 +121,11 @@ func newServer(ctx context.Context, config Config, patience patience) (*Server, 
 	allowed, err := parseOrigins(config.AllowOrigins)
 	if err != nil {
 		return nil, err
+	}
+	if state, err := transfer.StateOf(ctx, config.Engine.DB()); err != nil {
+		return nil, err
+	} else if state == transfer.Importing {
+		return nil, transfer.ErrUnfinished
 	}
 	logger := cmp.Or(config.Logger, slog.Default())
 	config.Rooms.Logger = cmp.Or(config.Rooms.Logger, logger)

@@ -1,9 +1,9 @@
 package server
 
-import "net/http"
+import "github.com/roomlog/roomlog/server/internal/respond"
 
 func health(r *request) error {
-	writeJSON(r.writer, http.StatusOK, []byte(`{"status":"ok"}`))
+	respond.Healthy(r.writer)
 	return nil
 }
 

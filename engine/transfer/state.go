@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/roomlog/roomlog/engine/internal/meta"
@@ -11,6 +12,9 @@ import (
 // importMark is an empty table that exists from before an import's first write
 // until after its last. Being no part of the schema, it needs no migration.
 const importMark = "unfinished_import"
+
+// ErrUnfinished is the refusal of a database whose state is Importing.
+var ErrUnfinished = errors.New(`an import into this database has not finished: run "roomlog import" again to its end, or start over with an empty database and store`)
 
 // A State says how much of a deployment a database holds.
 type State int

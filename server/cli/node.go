@@ -13,14 +13,16 @@ import (
 
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/store"
-	"github.com/roomlog/roomlog/engine/transfer"
 	"github.com/roomlog/roomlog/server"
 	"github.com/roomlog/roomlog/server/internal/demo"
 	"github.com/roomlog/roomlog/web"
 )
 
-// stopTimeout is within the 30 seconds that Kubernetes allows before it kills.
-const stopTimeout = 20 * time.Second
+// Together these are within the 30 seconds that Kubernetes allows before it kills.
+const (
+	stopTimeout       = 20 * time.Second
+	engineStopTimeout = 3 * time.Second
+)
 
 // A node is the running part of the serve command.
 type node struct {
@@ -39,11 +41,6 @@ func (n *node) run(ctx context.Context, engineConfig engine.Config, serverConfig
 	served := make(chan error, 1)
 	go func() { served <- n.listener.serve() }()
 
-	if state, err := transfer.StateOf(ctx, engineConfig.DB); err != nil {
-		return unlessStopped(ctx, err)
-	} else if state == transfer.Importing {
-		return errUnfinishedImport
-	}
 	streams, err := n.openEngine(ctx, engineConfig)
 	if err != nil {
 		return unlessStopped(ctx, err)
@@ -118,6 +115,9 @@ func (n *node) stop(service *server.Server, streams *engine.Engine) error {
 		// Nothing that was acknowledged is at risk, so a client that won't leave is no failure.
 		n.log.Warn("cut off the connections that were left", "error", err)
 	}
+	// The engine has time of its own, which no client can use up.
+	ctx, cancel = context.WithTimeout(context.Background(), engineStopTimeout)
+	defer cancel()
 	if err := streams.Close(ctx); err != nil {
 		return fmt.Errorf("stop the engine: %w", err)
 	}

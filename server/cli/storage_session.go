@@ -12,8 +12,6 @@ import (
 	"github.com/roomlog/roomlog/rooms"
 )
 
-var errUnfinishedImport = errors.New(`an import into this database has not finished: run "roomlog import" again to its end, or start over with an empty database and store`)
-
 // withStorage runs the work of a command for which every node must be stopped.
 func (f storageFlags) withStorage(ctx context.Context, work func(engine.Config) error) error {
 	storage, err := f.open(ctx, false)
@@ -38,7 +36,7 @@ func (f storageFlags) withDeployment(ctx context.Context, work func(engine.Confi
 		case state == transfer.Empty:
 			return errors.New("the database is empty: pass the server's --data or --meta, or restore its backup first")
 		case state == transfer.Importing:
-			return errUnfinishedImport
+			return transfer.ErrUnfinished
 		default:
 			return work(config)
 		}
