@@ -103,7 +103,7 @@ func (k *keySet) refresh(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-// load leaves the last keys in use if it can't fetch new ones.
+// load leaves the last keys in use if it can't fetch new ones. An empty set withdraws them all.
 func (k *keySet) load(ctx context.Context) error {
 	storage, err := jwkset.NewStorageFromHTTP(k.address, jwkset.HTTPClientStorageOptions{Ctx: ctx, HTTPTimeout: jwksTimeout})
 	if err != nil {

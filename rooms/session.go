@@ -183,7 +183,7 @@ func (s *Session) untilTick() time.Duration {
 func (s *Session) tick() {
 	s.mu.Lock()
 	overdue := !s.deadline.IsZero() && !time.Now().Before(s.deadline)
-	ending, claims, turnedAway := s.ending, s.claims, s.turnedAway
+	ending, claims := s.ending, s.claims
 	if ending == 0 && !s.writing && time.Since(s.wroteAt) >= s.config.Heartbeat {
 		s.queue(heartbeatFrame)
 	}
@@ -197,10 +197,8 @@ func (s *Session) tick() {
 		if overdue {
 			s.End(EndGone, nil)
 		}
-	case overdue && claims == nil && turnedAway != nil:
-		s.End(EndingFor(turnedAway), turnedAway)
 	case overdue && claims == nil:
-		s.End(EndNoAuth, errorf(CodeUnauthorized, "no auth command came within %v", s.config.AuthTimeout))
+		s.endWithoutClaims(errorf(CodeUnauthorized, "no auth command came within %v", s.config.AuthTimeout))
 	case overdue:
 		s.End(EndExpired, errorf(CodeTokenExpired, "the token has expired"))
 	case !s.transport.Alive():

@@ -114,9 +114,22 @@ func (s *Session) allowBeforeAuth() bool {
 	allowed := !counted || s.refused <= maxBeforeAuth
 	s.mu.Unlock()
 	if !allowed {
-		s.End(EndNoAuth, errorf(CodeUnauthorized, "over %d commands came before a good auth command", maxBeforeAuth))
+		s.endWithoutClaims(errorf(CodeUnauthorized, "over %d commands came before a good auth command", maxBeforeAuth))
 	}
 	return allowed
+}
+
+// endWithoutClaims gives the cause, unless the session had only found the node
+// full. Its client must then try again, and needs no token to.
+func (s *Session) endWithoutClaims(cause error) {
+	s.mu.Lock()
+	turnedAway := s.turnedAway
+	s.mu.Unlock()
+	if turnedAway != nil {
+		s.End(EndingFor(turnedAway), turnedAway)
+	} else {
+		s.End(EndNoAuth, cause)
+	}
 }
 
 func (s *Session) takeInput() (messages [][]byte) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/roomlog/roomlog/rooms"
+	"github.com/roomlog/roomlog/server/internal/lobby"
 	"github.com/roomlog/roomlog/server/internal/socket"
 )
 
@@ -35,6 +36,7 @@ func (s *Server) webSocket(r *request) error {
 	}
 	if err != nil {
 		session.End(rooms.EndingFor(err), err)
+		lobby.Vouch(r.Context()) // it closes by itself, which the listener would not hear of
 	}
 	conn.Serve(session)
 	return nil

@@ -49,8 +49,7 @@ func bare(conn net.Conn) net.Conn {
 	return conn
 }
 
-// observe is for [http.Server.ConnState]. It never hears of the end of a WebSocket whose
-// token was refused, but such a guest is simply turned out in its time.
+// observe is for [http.Server.ConnState].
 func (d *doorkeeper) observe(conn net.Conn, state http.ConnState) {
 	if state == http.StateClosed {
 		d.strangers.Leave(bare(conn))

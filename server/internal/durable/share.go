@@ -34,6 +34,8 @@ func (h *Handler) newShare(anonymous bool) *share {
 		admission:  newAdmission(c.MaxAppendBytes, userPart),
 		smallPages: newSmallPages(c.MaxAppendBytes, userPart),
 	}
+	// Users may share a connection, and so its window.
+	s.admission.waiting = h.admission.waiting
 	if anonymous {
 		s.maxReads = c.MaxAnonymousReads
 	}

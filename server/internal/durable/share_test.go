@@ -78,6 +78,16 @@ func TestOneUserCannotHoldAllTheMemoryForBodies(t *testing.T) {
 	eventually(t, "the user's share is given back", func() bool { return isFree(ada.large.all, userPart(heldBytes)) })
 }
 
+func TestAllUsersWaitWithinOneWindow(t *testing.T) {
+	r := newRig(t)
+	ada := r.shareOf("ada").admission
+	ada.timeout = time.Hour
+	ada.small.all.TryAcquire(userPart(smallHeldBytes))
+	r.ok("PUT s", "", textPlain)
+	r.admission.waiting.TryAcquire(waitingBytes)
+	r.do("POST s", "x", textPlain, asAda).refused(t, "as many appends")
+}
+
 func TestOneUserCannotHoldAllTheMemoryForPages(t *testing.T) {
 	r := newRig(t, withNoLargePages)
 	r.ok("PUT s", strings.Repeat("x", 2*freePageBytes), textPlain)
