@@ -39,7 +39,7 @@ test: build
 test-binary: build
 	go $(TEST) ./server/e2e
 	go -C bench $(TEST) .
-	$(if $(NPM),npm test)
+	$(if $(NPM),npx vitest run)
 
 test-simulation:
 	nice -n 19 go $(TEST) ./engine/simulation -seeds 200
