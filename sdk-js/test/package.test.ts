@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { cp, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { bundle } from "./support/bundle.js";
 import { proxyTo, sharedServer, TRANSPORTS, unique } from "./support/world.js";
 
@@ -42,6 +43,31 @@ beforeAll(async () => {
     await symlink(join(modules, name), join(app, "node_modules", name));
 });
 afterAll(() => app && rm(app, { recursive: true, force: true }));
+
+// This installs the last commit, so it fails if the build needs a file that git lacks.
+test.skipIf(!existsSync(here("../../.git")))(
+  "installed from a git URL, it does the main job",
+  async () => {
+    const cwd = await mkdtemp(join(tmpdir(), "roomlog-git-app-"));
+    onTestFinished(() => rm(cwd, { recursive: true, force: true }));
+    await writeFile(join(cwd, "package.json"), '{"type": "module"}');
+    const source = `@roomlog/client@git+${new URL("../..", import.meta.url)}`;
+    await run("npm", ["install", "--prefer-offline", "--no-audit", source], { cwd, timeout: 200_000 });
+
+    const program = `
+    import { Roomlog } from "@roomlog/client";
+    import "@roomlog/client/storage";
+    import "@roomlog/client/timeline";
+    const [url, token, name] = process.argv.slice(2);
+    const client = new Roomlog({ url, token });
+    await client.room(name).send("installed");
+    client.room(name).subscribe({ after: 0 }, ({ data }) => (console.log(data), client.close()));`;
+    await writeFile(join(cwd, "main.js"), program);
+    const args = ["main.js", server.url, server.token("ada"), unique("room")];
+    expect(await run(process.execPath, args, { cwd })).toBe("installed\n");
+  },
+  240_000,
+);
 
 test("the core is at most 12 KiB gzipped", async () => {
   expect(gzipSync(await bundle("src/index.ts")).length).toBeLessThanOrEqual(12 * 1024);
