@@ -1,5 +1,4 @@
-import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { execFile, spawnSync } from "node:child_process";
 import { cp, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -44,8 +43,10 @@ beforeAll(async () => {
 });
 afterAll(() => app && rm(app, { recursive: true, force: true }));
 
+const isCheckout = spawnSync("git", ["cat-file", "-e", "HEAD:main.go"], { cwd: here(".") }).status === 0;
+
 // This installs the last commit, so it fails if the build needs a file that git lacks.
-test.skipIf(!existsSync(here("../../.git")))(
+test.skipIf(!isCheckout)(
   "installed from a git URL, it does the main job",
   async () => {
     const cwd = await mkdtemp(join(tmpdir(), "roomlog-git-app-"));

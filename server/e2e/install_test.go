@@ -12,7 +12,7 @@ import (
 func TestInstallOutsideTheCheckout(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	check(t, err)
-	if _, err := os.Stat(filepath.Join(root, ".git")); err != nil {
+	if exec.CommandContext(t.Context(), "git", "-C", root, "cat-file", "-e", "HEAD:main.go").Run() != nil {
 		t.Skip("this is not a git checkout")
 	}
 	// They take turns in one folder, so that the second build comes from Go's cache.
