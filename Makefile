@@ -2,7 +2,6 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -X github.com/roomlog/roomlog/server/cli.version=$(VERSION)
-GO_MODULES := $(dir $(wildcard go.mod */go.mod))
 
 # Only the race detector needs cgo, which Go turns off where there is no C compiler.
 # It leaves out SQLite's translated C, which it would slow several times over.
@@ -44,8 +43,9 @@ test-binary: build
 test-simulation:
 	nice -n 19 go $(TEST) ./engine/simulation -seeds 200
 
+# The slowest packages start first.
 test-race: build
-	CGO_ENABLED=$(CGO) go $(TEST) $(RACE) -p 3 -parallel 3 $$(go list ./... | grep -v /server/e2e)
+	CGO_ENABLED=$(CGO) go $(TEST) $(RACE) -p 3 -parallel 3 ./server ./rooms ./engine/store $$(go list ./... | grep -v /server/e2e)
 
 compile-race:
 	CGO_ENABLED=$(CGO) nice -n 19 go build $(RACE) ./...
@@ -57,8 +57,14 @@ bench: build
 
 lint: lint-go lint-js
 
-lint-go:
-	for module in $(GO_MODULES); do (cd $$module && $(GOLANGCI_LINT) run && go mod tidy -diff) || exit; done
+# In one workspace, what the two modules both depend on is analysed once.
+lint-go: bin/go.work
+	GOWORK=$(CURDIR)/$< $(GOLANGCI_LINT) run ./... ./bench/...
+	go mod tidy -diff
+	go -C bench mod tidy -diff
+
+bin/go.work: go.mod bench/go.mod
+	mkdir -p bin && rm -f $@ && cd bin && GOWORK= go work init .. ../bench
 
 lint-js: node_modules/.package-lock.json
 	npm run lint

@@ -259,7 +259,8 @@ func (r *rawStreams) check(n *node) {
 	}
 
 	// A fork that was counted twice, or let go of twice, shows here or above.
-	time.Sleep(2*maxSkew + time.Minute)
+	r.leapt.Add(int64(2 * maxSkew))
+	time.Sleep(time.Minute)
 	var (
 		b    sqldb.Batch
 		rows int64

@@ -46,6 +46,8 @@ type world struct {
 	hintPercent  int
 	grace        time.Duration
 	hints        sync.Map // listener to topic
+	// leapt is time that has passed on every clock without being simulated.
+	leapt atomic.Int64
 
 	nodes      [nodeCount]atomic.Pointer[node]
 	runs       atomic.Int64
@@ -106,7 +108,7 @@ func (w *world) start(slot int) {
 		PutsPerSecond: pick(d, -1, 0.5), TailCacheBytes: cacheBytes, BlockCacheBytes: cacheBytes,
 		CompactAfter: 2 * time.Second, GCGrace: w.grace, ErasureDeadline: 7 * time.Second, PollInterval: time.Second,
 		Logger: slog.New(damageAlarm{slog.DiscardHandler, w.t}),
-		Now:    func() time.Time { return time.Now().Add(skew) },
+		Now:    func() time.Time { return time.Now().Add(skew + time.Duration(w.leapt.Load())) },
 	}
 	for {
 		e, err := engine.Open(w.t.Context(), config)
