@@ -27,7 +27,7 @@ import (
 
 var (
 	writeFor   = flag.Duration("write-for", 3*time.Second, "how long BenchmarkOneStream writes")
-	inFlight   = flag.Int("in-flight", 48, "how many appends it keeps in flight")
+	inFlight   = flag.Int("in-flight", 32, "how many appends it keeps in flight")
 	appendSize = flag.Int("append-bytes", 1<<20, "the size of each")
 )
 
