@@ -67,12 +67,15 @@ func (x *Extent) Scan(block format.Block, visit func(format.Record) bool) error 
 }
 
 const (
-	extentColumns = "x.stream, x.first, x.last, x.last_time, x.start, x.size, x.body_size, x.checksum, x.skip, " + objectColumns
+	ownColumns    = "x.stream, x.first, x.last, x.last_time, x.start, x.size, x.body_size, x.checksum, x.skip, "
+	extentColumns = ownColumns + objectColumns
 	withObjects   = " CROSS JOIN objects o WHERE o.id = x.object"
 )
 
-func (x *Extent) fields() []any {
-	return append([]any{&x.Stream, &x.First, &x.Last, &x.LastTime, &x.Start, &x.Size, &x.BodySize, &x.Checksum, &x.Skip}, x.Object.fields()...)
+func (x *Extent) fields() []any { return x.ownFields(x.Object.fields()...) }
+
+func (x *Extent) ownFields(more ...any) []any {
+	return append([]any{&x.Stream, &x.First, &x.Last, &x.LastTime, &x.Start, &x.Size, &x.BodySize, &x.Checksum, &x.Skip}, more...)
 }
 
 const intoExtents = " INTO extents (stream, first, last, last_time, object, start, size, body_size, checksum, skip) "
@@ -140,17 +143,30 @@ func LoadFirstSince(b *sqldb.Batch, stream, time int64) *int64 {
 }
 
 var selectExtentsIn = &sqldb.Bulk{
-	SQLite:   "SELECT " + extentColumns + " FROM extents x" + withObjects + " AND x.object = $1",
-	Postgres: "SELECT " + extentColumns + " FROM extents x" + withObjects + " AND x.object = ANY ($1::bigint[])",
+	SQLite:   "SELECT " + ownColumns + "x.object FROM extents x WHERE x.object = $1",
+	Postgres: "SELECT " + ownColumns + "x.object FROM extents x WHERE x.object = ANY ($1::bigint[])",
 }
 
 // LoadExtentsIn reads the extents that lie in the objects.
 func LoadExtentsIn(b *sqldb.Batch, objects []Usage) *[]Extent {
-	var extents []Extent
-	add := b.Bulk(selectExtentsIn, collect(&extents, (*Extent).fields))
+	var (
+		extents []Extent
+		x       Extent
+		fields  = x.ownFields(&x.Object.ID)
+		byID    = make(map[int64]Object, len(objects))
+		count   int64
+	)
+	add := b.Bulk(selectExtentsIn, func(row sqldb.Row) error {
+		err := row.Scan(fields...)
+		x.Object = byID[x.Object.ID]
+		extents = append(extents, x)
+		return err
+	})
 	for _, o := range objects {
+		byID[o.ID], count = o.Object, count+o.Refs
 		add(o.ID)
 	}
+	extents = make([]Extent, 0, count)
 	return &extents
 }
 
