@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -18,7 +19,11 @@ import (
 	"github.com/roomlog/roomlog/server/load"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+func TestMain(m *testing.M) {
+	// The load spends memory to save its core. No server inherits this.
+	debug.SetGCPercent(400)
+	testenv.Main(m)
+}
 
 // A contender is a server with its settings. Each start is a fresh one.
 type contender struct {
