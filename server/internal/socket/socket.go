@@ -4,7 +4,6 @@ package socket
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/internal/intake"
+	"github.com/roomlog/roomlog/server/internal/respond"
 )
 
 const (
@@ -106,7 +106,7 @@ func (s *Socket) receive(kind websocket.MessageType, message io.Reader) error {
 	case err != nil:
 		return err
 	case kind != websocket.MessageText:
-		s.session.End(rooms.EndMisuse, &rooms.Error{Code: rooms.CodeBadRequest, Message: "commands must be sent as text messages"})
+		s.session.End(rooms.EndMisuse, respond.Refusal(rooms.CodeBadRequest, "commands must be sent as text messages"))
 	default:
 		s.heardAt.Store(notListening)
 		s.session.Receive(text)
@@ -118,10 +118,10 @@ func (s *Socket) receive(kind websocket.MessageType, message io.Reader) error {
 // skip passes over the rest of a message that can't be held.
 func (s *Socket) skip(message io.Reader, cause error) error {
 	limit := s.config.MaxMessageBytes
-	tooLarge := &rooms.Error{Code: rooms.CodeTooLarge, Message: fmt.Sprintf("a message may hold %d bytes at most", limit)}
+	tooLarge := respond.Refusal(rooms.CodeTooLarge, "a message may hold %d bytes at most", limit)
 	if errors.Is(cause, intake.ErrBusy) {
 		// Its commands will never be answered, so the client has to start again.
-		s.session.End(rooms.EndUnavailable, &rooms.Error{Code: rooms.CodeUnavailable, Message: cause.Error(), RetryAfter: time.Second})
+		s.session.End(rooms.EndUnavailable, respond.TryAgain(rooms.CodeUnavailable, "%v", cause))
 	} else if _, err := io.CopyN(io.Discard, message, skipFactor*int64(limit)); errors.Is(err, io.EOF) {
 		s.session.Refuse(tooLarge)
 		return nil
