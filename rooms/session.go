@@ -55,6 +55,8 @@ type Session struct {
 	// space is signalled when a bounded queue shrinks, or the session ends.
 	space  sync.Cond
 	claims *auth.Claims // nil until authenticated
+	// beforeAuth counts the commands that came while there were no claims.
+	beforeAuth int
 	// turnedAway is why the session was refused the anonymous claims, if it was.
 	turnedAway error
 	// chatter paces the commands that no other limit covers. It is the account's, once there is one.

@@ -109,9 +109,9 @@ func (s *Session) allowBeforeAuth() bool {
 	s.mu.Lock()
 	counted := s.claims == nil && s.ending == 0
 	if counted {
-		s.refused++ // which is free for this, since no write has been submitted
+		s.beforeAuth++
 	}
-	allowed := !counted || s.refused <= maxBeforeAuth
+	allowed := !counted || s.beforeAuth <= maxBeforeAuth
 	s.mu.Unlock()
 	if !allowed {
 		s.endWithoutClaims(errorf(CodeUnauthorized, "over %d commands came before a good auth command", maxBeforeAuth))
