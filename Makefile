@@ -58,8 +58,10 @@ bench: build
 lint: lint-go lint-js
 
 # In one workspace, what the two modules both depend on is analysed once.
+# The linter's default cache is shared, and replays findings under the paths of other
+# checkouts, where it can no longer see their nolint comments or match our exclusions.
 lint-go: bin/go.work
-	GOWORK=$(CURDIR)/$< $(GOLANGCI_LINT) run ./... ./bench/...
+	GOWORK=$(CURDIR)/$< GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(GOLANGCI_LINT) run ./... ./bench/...
 	go mod tidy -diff
 	go -C bench mod tidy -diff
 
