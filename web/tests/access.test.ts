@@ -67,7 +67,7 @@ test("everything about a message works from the keyboard", async () => {
   await ada.has(["second!", "typed with no focus"]);
 });
 
-test("a phone has a drawer, a full-width thread and a theme that lasts", async () => {
+test("a phone has a drawer, a full-width thread, new lines and a theme that lasts", async () => {
   const phone = await site.device({ viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true });
   const ada = await site.signIn("ada", phone);
   const background = () => ada.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -88,4 +88,8 @@ test("a phone has a drawer, a full-width thread and a theme that lasts", async (
   await ada.message("from a phone", ada.thread).waitFor();
   expect((await ada.thread.boundingBox())?.width).toBe(360);
   expect(await background()).not.toBe(light);
+
+  const reply = ada.thread.getByRole("textbox");
+  await reply.pressSequentially("one line\nand another");
+  expect(await reply.inputValue()).toBe("one line\nand another");
 });

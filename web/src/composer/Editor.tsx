@@ -20,8 +20,10 @@ interface Props {
   onKeyDown?(event: KeyboardEvent): void;
 }
 
-/** An open code block takes Enter as a new line. */
 const endsInCodeBlock = (text: string) => /^```/m.test(text) && text.split("```").length % 2 === 0;
+
+/** A touch keyboard has no Shift+Enter, so there Enter starts a line and the button sends. */
+const enterSends = (text: string) => !hasTouchKeyboard() && !endsInCodeBlock(text);
 
 /** The box for writing or editing a message. */
 export function Editor({ label, submitLabel, value, people, onChange, onSubmit, onKeyDown }: Props) {
@@ -64,7 +66,7 @@ export function Editor({ label, submitLabel, value, people, onChange, onSubmit, 
     if (options.length && event.key === "Tab") options[list.active]?.choose();
     else if (options.length && event.key === "Escape") setCaret(undefined);
     else if (event.key === ":" && whole) whole.choose();
-    else if (event.key === "Enter" && !event.shiftKey && !endsInCodeBlock(value)) submit();
+    else if (event.key === "Enter" && !event.shiftKey && enterSends(value)) submit();
     else return onKeyDown?.(event);
     event.preventDefault();
   }
@@ -78,7 +80,6 @@ export function Editor({ label, submitLabel, value, people, onChange, onSubmit, 
           ref={field}
           rows={1}
           dir="auto"
-          enterKeyHint="send"
           aria-label={label}
           aria-autocomplete="list"
           aria-invalid={excess > 0}
