@@ -67,6 +67,25 @@ func TestDamageIsNamedAndSparesOtherStreams(t *testing.T) {
 	}
 }
 
+func TestAMergeLeavesADamagedBlockWhereItCanBeMended(t *testing.T) {
+	d := onSQLite(t)
+	n := d.start()
+	n.append("a", "one")
+	n.compact()
+	name := d.store.Names("seg/")[0]
+	flip := func(data []byte) []byte { data[len(data)-6] ^= 1; return data }
+	d.store.Corrupt(name, flip)
+	for _, stream := range numbered("s", 7) {
+		n.append(stream, "two")
+		n.compact()
+	}
+	n.collect()
+	same(t, 2, len(d.store.Names("seg/"))) // the seven others have merged
+
+	d.store.Corrupt(name, flip)
+	d.start().expect("a", 1, "one")
+}
+
 func TestAnUnreadableObjectHoldsUpOnlyItsOwnErasures(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *deployment) {
 		writer := d.start()

@@ -3,6 +3,7 @@ package compact
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/roomlog/roomlog/engine/internal/meta"
@@ -29,6 +30,7 @@ func (c *Compactor) releaseTrimmed(ctx context.Context) (bool, error) {
 	if err := c.DB.Read(ctx, &b); err != nil || !*queued {
 		return false, err
 	}
+	slices.SortFunc(*extents, byStreamAndOffset)
 	return true, c.replace(ctx, &head.Layout, meta.Entry{}, func(_ *meta.Head, b *sqldb.Batch) {
 		meta.DeleteExtents(b, *extents, c.Now())
 		if len(*extents) < stepExtents {

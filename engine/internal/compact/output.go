@@ -14,8 +14,9 @@ const segmentBytes = 16 << 20
 
 // An output gathers records, in order of stream and offset, into new segments.
 type output struct {
-	block    format.Builder
+	block    *format.Builder
 	records  []format.Record
+	stored   []byte
 	segments []*segment
 	open     map[int64]*segment // by kind
 	// finished is given each segment as soon as it is complete.
@@ -29,8 +30,8 @@ type segment struct {
 	extents []meta.Extent
 }
 
-func newOutput(inputs []meta.Extent, finished func(*segment)) *output {
-	o := &output{open: map[int64]*segment{}, finished: finished}
+func newOutput(block *format.Builder, inputs []meta.Extent, finished func(*segment)) *output {
+	o := &output{block: block, open: map[int64]*segment{}, finished: finished}
 	for _, x := range inputs {
 		o.expected += int(x.Size)
 	}
@@ -54,7 +55,7 @@ func (o *output) add(x *meta.Extent, stored []byte, erasures meta.Erasures) erro
 		return err
 	}
 	for _, r := range o.records {
-		if b := &o.block; b.Stream != x.Stream || b.First+b.Count != r.Offset || endsBlock(b.Count, int64(len(b.Body))) {
+		if b := o.block; b.Stream != x.Stream || b.First+b.Count != r.Offset || endsBlock(b.Count, int64(len(b.Body))) {
 			o.flush()
 		}
 		o.block.Add(x.Stream, r)
@@ -62,14 +63,32 @@ func (o *output) add(x *meta.Extent, stored []byte, erasures meta.Erasures) erro
 	return nil
 }
 
+// copy takes in a segment's block as it is stored, which saves compressing it again.
+func (o *output) copy(x *meta.Extent, stored []byte) error {
+	if _, err := x.Decode(stored); err != nil {
+		return err
+	}
+	o.flush()
+	o.place(*x, stored)
+	return nil
+}
+
 func (o *output) flush() {
-	b := &o.block
+	b := o.block
 	if b.Count == 0 {
 		return
 	}
 	x := meta.Extent{Stream: b.Stream, First: b.First, Last: b.First + b.Count - 1, LastTime: b.LastTime, BodySize: int64(len(b.Body))}
+	var checksum uint32
+	o.stored, checksum = b.Flush(o.stored[:0])
+	x.Checksum = int64(checksum)
+	o.place(x, o.stored)
+}
+
+// place appends a stored block to the open segment of its kind.
+func (o *output) place(x meta.Extent, stored []byte) {
 	kind, room := meta.KindTails, 0
-	if isFull(b.Count, x.BodySize) {
+	if isFull(x.Count(), x.BodySize) {
 		kind, room = meta.KindFull, min(o.expected, segmentBytes+maxBlockBytes)
 	}
 	s := o.open[kind]
@@ -77,13 +96,10 @@ func (o *output) flush() {
 		s = &segment{Object: meta.Object{Store: meta.MainStore, Kind: kind}, data: format.NewObject(room)}
 		o.open[kind], o.segments = s, append(o.segments, s)
 	}
-	var checksum uint32
-	x.Start = int64(len(s.data))
-	s.data, checksum = b.Flush(s.data)
+	x.Start, x.Size = int64(len(s.data)), int64(len(stored))
+	s.data, s.extents = append(s.data, stored...), append(s.extents, x)
 	s.Size = int64(len(s.data))
-	x.Size, x.Checksum = s.Size-x.Start, int64(checksum)
-	s.extents = append(s.extents, x)
-	o.expected = max(o.expected-int(x.Size), 0)
+	o.expected = max(o.expected-len(stored), 0)
 	if s.Size >= segmentBytes {
 		delete(o.open, kind)
 		o.finished(s)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/roomlog/roomlog/engine/internal/meta"
 	"github.com/roomlog/roomlog/engine/sqldb"
@@ -47,21 +48,24 @@ func endsBlock(records, bodySize int64) bool {
 }
 
 // tailsToMerge returns how many of a stream's last blocks, given oldest first, are
-// rewritten along with its fresh records.
+// rewritten along with its fresh extents.
 //
 // The tails form two tiers. Fresh records join the newer one, and that joins the
 // older one once it reaches the geometric mean of the two other sizes. A stream
 // that takes n rounds to fill a block then copies each byte about √(2n) times,
 // where a single tail would copy it n/2 times.
-func tailsToMerge(last []meta.Extent, freshRecords, freshBytes int64) int {
+func tailsToMerge(last, fresh []meta.Extent) int {
+	var records, freshBytes int64
+	for _, x := range fresh {
+		records, freshBytes = records+x.Count(), freshBytes+x.BodySize
+	}
 	var tails []meta.Extent
-	for i := len(last) - 1; i >= 0; i-- {
-		x := last[i]
-		if x.Object.Kind == meta.KindWAL || isFull(x.Count(), x.BodySize) {
+	next := fresh[0]
+	for _, x := range slices.Backward(last) {
+		if !next.Follows(&x) || isFull(x.Count(), x.BodySize) {
 			break
 		}
-		tails = append(tails, x)
-		freshRecords += x.Count()
+		tails, records, next = append(tails, x), records+x.Count(), x
 	}
 	if len(tails) == 0 {
 		return 0
@@ -70,7 +74,7 @@ func tailsToMerge(last []meta.Extent, freshRecords, freshBytes int64) int {
 	if len(tails) == maxTails {
 		newer += tails[0].BodySize
 	}
-	if isFull(freshRecords, older+newer) || float64(newer) >= math.Sqrt(float64(older)*float64(freshBytes)*2) {
+	if isFull(records, older+newer) || float64(newer) >= math.Sqrt(float64(older)*float64(freshBytes)*2) {
 		return len(tails)
 	}
 	return len(tails) - 1

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomlog/roomlog/engine/internal/format"
 	"github.com/roomlog/roomlog/engine/internal/meta"
 	"github.com/roomlog/roomlog/engine/sqldb"
 )
@@ -25,6 +26,7 @@ type job struct {
 	head *meta.Head // as it was when the job was planned, but for its layout
 	// lastWAL is the id of the job's last WAL object, or zero for a job on segments.
 	lastWAL int64
+	block   format.Builder // shared by the steps, for its buffers
 
 	mu      sync.Mutex // guards these two while objects are being read
 	wal     map[int64][]byte
@@ -84,11 +86,7 @@ func (j *job) rewriteStreams(ctx context.Context, streams [][]meta.Extent) error
 	slices.SortFunc(*preceding, byStreamAndOffset)
 	for _, last := range byStream(*preceding) {
 		i, _ := slices.BinarySearch(ids, last[0].Stream)
-		var records, size int64
-		for _, x := range streams[i] {
-			records, size = records+x.Count(), size+x.BodySize
-		}
-		streams[i] = slices.Concat(last[len(last)-tailsToMerge(last, records, size):], streams[i])
+		streams[i] = slices.Concat(last[len(last)-tailsToMerge(last, streams[i]):], streams[i])
 	}
 
 	for len(streams) > 0 {
@@ -108,15 +106,21 @@ func (j *job) rewriteStep(ctx context.Context, extents []meta.Extent, erasures m
 		return err
 	}
 	puts, putting := errgroup.WithContext(ctx)
-	out := newOutput(extents, func(s *segment) { puts.Go(func() error { return j.put(putting, s) }) })
+	out := newOutput(&j.block, extents, func(s *segment) { puts.Go(func() error { return j.put(putting, s) }) })
 	moved := make([]meta.Extent, 0, len(extents))
 	for i := range extents {
 		x := &extents[i]
 		if stored[i] == nil {
 			continue
 		}
+		erased := erasures[x.Stream].Within(x.First, x.Last)
+		if x.Object.Kind != meta.KindWAL && len(erased) == 0 && standsAlone(extents, i) {
+			err = out.copy(x, stored[i])
+		} else {
+			err = out.add(x, stored[i], erased)
+		}
 		// A damaged extent stays where it is, and readers of it get the error.
-		if err := out.add(x, stored[i], erasures[x.Stream].Within(x.First, x.Last)); err != nil {
+		if err != nil {
 			j.damaged[x.Object.ID] = err
 			continue
 		}
@@ -132,6 +136,11 @@ func (j *job) rewriteStep(ctx context.Context, extents []meta.Extent, erasures m
 			s.insert(b, head.NewID(), j.Now())
 		}
 	})
+}
+
+// standsAlone reports whether one of the sorted extents has no neighbour to merge with.
+func standsAlone(extents []meta.Extent, i int) bool {
+	return (i == 0 || !extents[i].Follows(&extents[i-1])) && (i+1 == len(extents) || !extents[i+1].Follows(&extents[i]))
 }
 
 // stepLength returns how many of the first streams make up one step.

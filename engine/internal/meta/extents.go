@@ -28,6 +28,11 @@ type Extent struct {
 // Count returns the number of records.
 func (x *Extent) Count() int64 { return x.Last - x.First + 1 }
 
+// Follows reports whether the extent starts where another of its stream ends.
+func (x *Extent) Follows(other *Extent) bool {
+	return x.Stream == other.Stream && x.First == other.Last+1
+}
+
 // Decode checks that data is the extent's block, and decodes it.
 func (x *Extent) Decode(data []byte) (format.Block, error) {
 	block, _, err := format.DecodeBlock(data)
@@ -78,24 +83,37 @@ func (x *Extent) ownFields(more ...any) []any {
 	return append([]any{&x.Stream, &x.First, &x.Last, &x.LastTime, &x.Start, &x.Size, &x.BodySize, &x.Checksum, &x.Skip}, more...)
 }
 
-const intoExtents = " INTO extents (stream, first, last, last_time, object, start, size, body_size, checksum, skip) "
+// shelf says where SQLite keeps the extent's row, for the reason that its schema
+// gives. PostgreSQL has no use for it.
+func (x *Extent) shelf() int64 {
+	const walShelves, objectsTogether = 16, 16
+	if x.Object.Kind != KindWAL {
+		return 0
+	}
+	return 1 + x.Object.ID/objectsTogether%walShelves
+}
+
+const storedColumns = "stream, first, last, last_time, object, start, size, body_size, checksum, skip"
 
 var (
 	insertExtents = &sqldb.Bulk{
 		// OR FAIL spares SQLite a journal for the statement. Any error ends the transaction.
-		SQLite: "INSERT OR FAIL" + intoExtents + "{rows}",
-		Postgres: "INSERT" + intoExtents + `SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[],
-			$5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::bytea[])`,
+		SQLite: "INSERT OR FAIL INTO shelved_extents (shelf, " + storedColumns + ") {rows}",
+		Postgres: "INSERT INTO extents (" + storedColumns + ") SELECT " + storedColumns + ` FROM unnest($1::bigint[], $2::bigint[],
+			$3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[], $10::bigint[], $11::bytea[])
+			AS i (shelf, ` + storedColumns + ")",
 	}
 	deleteExtents = &sqldb.Bulk{
-		SQLite: "DELETE FROM extents WHERE stream = $1 AND last BETWEEN $2 AND $3",
-		Postgres: `DELETE FROM extents x USING unnest($1::bigint[], $2::bigint[], $3::bigint[]) AS i (stream, first, last)
+		SQLite: "DELETE FROM shelved_extents WHERE shelf = $1 AND stream = $2 AND last BETWEEN $3 AND $4",
+		Postgres: `DELETE FROM extents x USING unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[]) AS i (shelf, stream, first, last)
 			WHERE x.stream = i.stream AND x.last BETWEEN i.first AND i.last`,
 	}
 	selectPreceding = &sqldb.Bulk{
-		SQLite: "SELECT " + extentColumns + " FROM extents x" + withObjects + " AND x.stream = $1 AND x.last < $2 ORDER BY x.last DESC LIMIT $3",
+		SQLite: "SELECT " + extentColumns + " FROM shelved_extents x" + withObjects +
+			" AND x.shelf = 0 AND x.stream = $1 AND x.last < $2 ORDER BY x.last DESC LIMIT $3",
 		Postgres: "SELECT " + extentColumns + ` FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) AS i (stream, first, most)
-			CROSS JOIN LATERAL (SELECT * FROM extents WHERE stream = i.stream AND last < i.first ORDER BY last DESC LIMIT i.most) x` + withObjects,
+			CROSS JOIN LATERAL (SELECT * FROM extents WHERE stream = i.stream AND last < i.first ORDER BY last DESC LIMIT i.most) x` +
+			withObjects + " AND o.kind > 0",
 	}
 )
 
@@ -103,7 +121,7 @@ var (
 func InsertExtents(b *sqldb.Batch) func(*Extent) {
 	add := b.Bulk(insertExtents, nil)
 	return func(x *Extent) {
-		add(x.Stream, x.First, x.Last, x.LastTime, x.Object.ID, x.Start, x.Size, x.BodySize, x.Checksum, x.Skip)
+		add(x.shelf(), x.Stream, x.First, x.Last, x.LastTime, x.Object.ID, x.Start, x.Size, x.BodySize, x.Checksum, x.Skip)
 	}
 }
 
@@ -117,8 +135,8 @@ func DeleteExtents(b *sqldb.Batch, extents []Extent, now int64) {
 	for i, x := range extents {
 		lost := losses[x.Object.ID]
 		losses[x.Object.ID] = loss{lost.refs + 1, lost.size + x.Size}
-		if i+1 == len(extents) || extents[i+1].Stream != x.Stream || extents[i+1].First != x.Last+1 {
-			remove(x.Stream, extents[from].Last, x.Last)
+		if i+1 == len(extents) || !extents[i+1].Follows(&x) || extents[i+1].shelf() != x.shelf() {
+			remove(x.shelf(), x.Stream, extents[from].Last, x.Last)
 			from = i + 1
 		}
 	}
@@ -130,8 +148,9 @@ func DeleteExtents(b *sqldb.Batch, extents []Extent, now int64) {
 
 // LoadExtents reads a stream's extents in order, from the one that holds an offset.
 func LoadExtents(b *sqldb.Batch, stream, offset, limit int64) *[]Extent {
-	return list(b, "SELECT "+extentColumns+" FROM extents x"+withObjects+" AND x.stream = $1 AND x.last >= $2 ORDER BY x.last LIMIT $3",
-		(*Extent).fields, stream, offset, limit)
+	// With the join inside the limit, SQLite would read on to the stream's end.
+	const next = "(SELECT * FROM extents WHERE stream = $1 AND last >= $2 ORDER BY last LIMIT $3)"
+	return list(b, "SELECT "+extentColumns+" FROM "+next+" x"+withObjects+" ORDER BY x.last", (*Extent).fields, stream, offset, limit)
 }
 
 // LoadFirstSince reads the first offset of a stream's first extent that has a
@@ -170,7 +189,8 @@ func LoadExtentsIn(b *sqldb.Batch, objects []Usage) *[]Extent {
 	return &extents
 }
 
-// LoadPreceding reads, for each of the extents, up to count that come before it.
+// LoadPreceding reads, for each of the extents, up to count in segments that come
+// before it. A damaged WAL object may leave gaps between them.
 func LoadPreceding(b *sqldb.Batch, extents []Extent, count int64) *[]Extent {
 	var preceding []Extent
 	add := b.Bulk(selectPreceding, collect(&preceding, (*Extent).fields))
@@ -180,8 +200,9 @@ func LoadPreceding(b *sqldb.Batch, extents []Extent, count int64) *[]Extent {
 	return &preceding
 }
 
-// LoadTrimmed reads extents whose every record has been trimmed away.
+// LoadTrimmed reads extents whose every record has been trimmed away, in no
+// certain order within a stream.
 func LoadTrimmed(b *sqldb.Batch, limit int64) *[]Extent {
 	return list(b, "SELECT "+extentColumns+" FROM trims t CROSS JOIN extents x"+withObjects+
-		" AND x.stream = t.stream AND x.last <= t.last ORDER BY t.stream, x.last LIMIT $1", (*Extent).fields, limit)
+		" AND x.stream = t.stream AND x.last <= t.last ORDER BY t.stream LIMIT $1", (*Extent).fields, limit)
 }

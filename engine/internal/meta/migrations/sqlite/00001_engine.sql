@@ -36,7 +36,11 @@ CREATE TABLE streams (
 );
 CREATE INDEX streams_with_retention ON streams (id) WHERE retain_ms > 0 OR retain_count > 0;
 
-CREATE TABLE extents (
+-- SQLite writes a whole page for a changed row. In order of stream alone, a commit
+-- would write one for each of its streams. So the extents of WAL objects lie apart,
+-- a few objects at a time, on the shelves 1 to 16. Those of segments are on shelf 0.
+CREATE TABLE shelved_extents (
+	shelf     INTEGER NOT NULL CHECK (shelf BETWEEN 0 AND 16),
 	stream    INTEGER NOT NULL,
 	last      INTEGER NOT NULL,
 	first     INTEGER NOT NULL,
@@ -47,9 +51,13 @@ CREATE TABLE extents (
 	body_size INTEGER NOT NULL,
 	checksum  INTEGER NOT NULL,
 	skip      BLOB,
-	PRIMARY KEY (stream, last)
+	PRIMARY KEY (shelf, stream, last)
 ) WITHOUT ROWID;
-CREATE INDEX extents_by_object ON extents (object);
+CREATE INDEX extents_by_object ON shelved_extents (object);
+
+-- Naming the shelves lets a query for a stream seek on each, rather than scan.
+CREATE VIEW extents AS SELECT * FROM shelved_extents
+	WHERE shelf IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16);
 
 CREATE TABLE dedup (
 	stream INTEGER NOT NULL,
