@@ -79,6 +79,9 @@ func (e *Engine) commit(b *batch, deadline time.Time) ([]*Turn, error) {
 			return nil, fmt.Errorf("commit: %w", err)
 		}
 	}
+	if !e.config.DB.Shared() {
+		e.ownRows.keep(c.entry)
+	}
 	e.config.DB.Notify(logTopic)
 	e.maintenance.wrote(b)
 	// The commit stands even if the node cannot catch up with it just now.
@@ -86,7 +89,8 @@ func (e *Engine) commit(b *batch, deadline time.Time) ([]*Turn, error) {
 	return c.decision.turns, nil
 }
 
-// attempt takes three round trips, however many streams the batch holds.
+// attempt takes three round trips to a shared database, however many streams the
+// batch holds.
 func (c *commit) attempt(ctx context.Context) error {
 	e := c.engine
 	known := e.follower.stamp()
@@ -98,7 +102,9 @@ func (c *commit) attempt(ctx context.Context) error {
 
 	var first sqldb.Batch
 	head := meta.LoadHead(&first)
-	existing := meta.LoadStreams(&first, streamNames(c.batch.writes))
+	names := streamNames(c.batch.writes)
+	held, rest := e.ownRows.split(names)
+	existing := meta.LoadStreams(&first, rest)
 	var holder **string
 	if c.entry != nil {
 		holder = meta.LoadBatch(&first, c.entry.Pos)
@@ -122,7 +128,15 @@ func (c *commit) attempt(ctx context.Context) error {
 		return errBelowFloor
 	}
 
-	d := newDecision(head, e.now(), c.batch.writes, *existing)
+	if len(held) > 0 && head.Pos != e.ownRows.pos { // as after a compaction
+		var again sqldb.Batch
+		held, existing = nil, meta.LoadStreams(&again, names)
+		if err := tx.Run(ctx, &again); err != nil {
+			return err
+		}
+	}
+
+	d := newDecision(head, e.now(), c.batch.writes, append(held, *existing...))
 	if err := tx.Run(ctx, c.load(d)); err != nil {
 		return err
 	}

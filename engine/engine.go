@@ -29,6 +29,7 @@ type Engine struct {
 	depot  *depot.Depot
 
 	batcher     *batcher
+	ownRows     *ownRows
 	follower    *follower
 	streams     *openStreams
 	blocks      *blocks
@@ -67,6 +68,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	e.life, e.end = context.WithCancelCause(context.Background())
 	e.streams = newOpenStreams(e)
 	e.blocks = newBlocks(e)
+	e.ownRows = newOwnRows()
 	e.follower = newFollower(e, head)
 	e.batcher = newBatcher(e, walID)
 	e.maintenance = newMaintenance(e)

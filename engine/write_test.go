@@ -64,6 +64,35 @@ func TestAResendGetsItsFirstResultUntilTheWindowPasses(t *testing.T) {
 	})
 }
 
+func TestExpiredReceiptsGoFromEveryPage(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *deployment) {
+		n := d.start(inline)
+		n.append("a", numbered("old", 2*4096+1)...)
+		d.pass(8 * 24 * time.Hour)
+		n.append("a", "first", "old5.new", "the last")
+		n.compact()
+		same(t, 3, d.count("dedup"))
+	})
+}
+
+func TestACommitSeesWhatChangedSinceItsNodeLastWrote(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *deployment) {
+		n, other := d.start(), d.start()
+		n.append("a", "one")
+		n.append("b", "one")
+		other.append("a", "two")
+		other.change("b", (*engine.Draft).Drop)
+		n.append("a", "three")
+		n.append("b", "anew")
+		n.expect("a", 1, "one", "two", "three")
+		n.expect("b", 1, "anew")
+
+		n.change("b", (*engine.Draft).Drop)
+		n.append("b", "again")
+		other.expect("b", 1, "again")
+	})
+}
+
 func TestARefusalLeavesNoTraceAmongTheWritesOfItsBatch(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *deployment) {
 		n := d.start(inline)

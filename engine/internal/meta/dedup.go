@@ -61,20 +61,19 @@ type DedupPage struct {
 
 // LoadDedupPage reads the page that follows a key.
 func LoadDedupPage(b *sqldb.Batch, after DedupKey, before, limit int64) *DedupPage {
+	const following = "FROM dedup WHERE (key, stream) > ($2, $1) ORDER BY key, stream"
 	var page DedupPage
-	b.Query("SELECT stream, key, time FROM dedup WHERE (key, stream) > ($2, $1) ORDER BY key, stream LIMIT $3", func(row sqldb.Row) error {
-		var (
-			key  []byte
-			time int64
-		)
-		err := row.Scan(&page.Last.Stream, &key, &time)
+	scanLast := func(row sqldb.Row) error {
+		var key []byte
+		err := row.Scan(&page.Last.Stream, &key)
 		page.Last.Key = string(key)
-		page.Rows++
-		if time < before {
-			page.Expired++
-		}
 		return err
-	}, after.Stream, []byte(after.Key), limit)
+	}
+	// The page ends with the table, unless it is full before then.
+	b.Query("SELECT stream, key FROM dedup ORDER BY key DESC, stream DESC LIMIT 1", scanLast)
+	b.Query("SELECT stream, key "+following+" LIMIT 1 OFFSET $3", scanLast, after.Stream, []byte(after.Key), limit-1)
+	b.Query("SELECT COUNT(*), COUNT(*) FILTER (WHERE time < $4) FROM (SELECT time "+following+" LIMIT $3) page",
+		sqldb.Into(&page.Rows, &page.Expired), after.Stream, []byte(after.Key), limit, before)
 	return &page
 }
 
