@@ -13,7 +13,7 @@ import (
 const (
 	// JobWeight bounds what one job takes in, and so compaction's memory.
 	JobWeight    = 48 << 20
-	extentWeight = 512
+	extentWeight = 256 // above a meta.Extent's size in memory
 	jobObjects   = 4096
 
 	// Segments below both limits are merged once there are mergeFanIn of about one
