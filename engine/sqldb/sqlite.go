@@ -36,6 +36,7 @@ func openSQLite(ctx context.Context, path string) (DB, error) {
 		"_pragma": {
 			"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)",
 			"secure_delete(ON)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
+			"automatic_index(OFF)", // or a join may read a whole table to index it anew
 		},
 	}.Encode()}
 	db, err := sql.Open("sqlite", dsn.String())

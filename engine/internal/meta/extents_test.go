@@ -13,11 +13,12 @@ import (
 	"github.com/roomlog/roomlog/engine/sqldb"
 )
 
-// visits counts the rows that SQLite looks at in the view extents.
+// visits counts the rows that SQLite looks at in a view that calls visit. That
+// passes for deterministic, or rows read into an automatic index would not count.
 var visits atomic.Int64
 
 func init() {
-	sqlite.MustRegisterScalarFunction("visit", 1, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+	sqlite.MustRegisterDeterministicScalarFunction("visit", 1, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
 		return visits.Add(1), nil
 	})
 }
@@ -26,12 +27,7 @@ func init() {
 // before it sorted them would give the right answers, slower as the stream grew.
 func TestQueriesDoNotReadTheWholeOfALongStream(t *testing.T) {
 	const stream, inSegments, length, limit = 1, 2000, 4000, 4
-	db, err := sqldb.Open(t.Context(), "sqlite:"+filepath.Join(t.TempDir(), "meta.db"))
-	must(t, err)
-	defer db.Close()
-	_, err = Prepare(t.Context(), db, 0)
-	must(t, err)
-
+	db := openSQLite(t)
 	var (
 		fill sqldb.Batch
 		view string
@@ -96,6 +92,15 @@ func TestQueriesDoNotReadTheWholeOfALongStream(t *testing.T) {
 			t.Errorf("%s: looked at %d rows", name, n)
 		}
 	}
+}
+
+func openSQLite(t *testing.T) sqldb.DB {
+	db, err := sqldb.Open(t.Context(), "sqlite:"+filepath.Join(t.TempDir(), "meta.db"))
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	_, err = Prepare(t.Context(), db, 0)
+	must(t, err)
+	return db
 }
 
 func must(t *testing.T, err error) {
