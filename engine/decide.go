@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/roomlog/roomlog/engine/internal/meta"
+import (
+	"strings"
+
+	"github.com/roomlog/roomlog/engine/internal/meta"
+)
 
 // A decision works out what a batch of writes does: its offsets, duplicates and
 // refusals. It has no clock and does no I/O, so it is the same on every database.
@@ -33,6 +37,7 @@ func newDecision(head *meta.Head, now int64, writes []*pending, existing []meta.
 		name := space.name(stream)
 		found := drafts[name]
 		if found == nil {
+			name.Name = strings.Clone(name.Name) // it may be a part of a long request
 			found = &Draft{head: head, row: meta.Absent(name)}
 			found.row.ID = head.NewID()
 			drafts[name] = found

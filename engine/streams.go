@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -50,6 +51,7 @@ func (o *openStreams) open(ctx context.Context, names []meta.Name) ([]*Stream, e
 	for i, name := range names {
 		s := o.byName[name]
 		if s == nil {
+			name.Name = strings.Clone(name.Name) // it may be a part of a long request
 			// It is listed before it is loaded, so that it misses no entry between.
 			s = &Stream{engine: o.engine, name: name, locating: make(chan struct{}, 1), loaded: make(chan struct{})}
 			o.byName[name], unloaded = s, append(unloaded, s)

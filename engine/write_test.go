@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
+	"weak"
 
 	"github.com/roomlog/roomlog/engine"
 	"github.com/roomlog/roomlog/engine/sqldb"
@@ -91,6 +94,24 @@ func TestACommitSeesWhatChangedSinceItsNodeLastWrote(t *testing.T) {
 		n.append("b", "again")
 		other.expect("b", 1, "again")
 	})
+}
+
+// A name is often a part of a request line, which may be very long.
+func TestANodeKeepsNoMoreOfANameThanTheName(t *testing.T) {
+	n := onSQLite(t).start()
+	for stream, use := range map[string]func(name string){
+		"written": func(name string) { n.append(name, "one") },
+		"opened":  func(name string) { n.view(name) },
+	} {
+		request := stream + strings.Repeat("?", 1<<10)
+		held := weak.Make(unsafe.StringData(request))
+		use(request[:len(stream)])
+		n.append("another", stream)
+		eventually(t, "the collection of the request of "+stream, func() bool {
+			runtime.GC()
+			return held.Value() == nil
+		})
+	}
 }
 
 func TestARefusalLeavesNoTraceAmongTheWritesOfItsBatch(t *testing.T) {
