@@ -68,7 +68,8 @@ type Info struct {
 	// LastTime is the time of the record at Head, in Unix milliseconds.
 	LastTime int64
 	// State belongs to the space's rules. It travels with every change to the
-	// stream, so it should be small. It is not scrubbed when it is replaced.
+	// stream, so it should be small. It is not scrubbed when it is replaced. Its
+	// bytes are shared with readers and later commits, and must not be changed.
 	State []byte
 	// Retention is nil for a stream that has its space's.
 	Retention *Retention
