@@ -42,15 +42,17 @@ func TestQueriesDoNotReadTheWholeOfALongStream(t *testing.T) {
 		InsertObject(&fill, o, 1, 0, 0)
 	}
 	InsertErasure(&fill, Erasure{Stream: stream, Last: length}, 0)
+	InsertErasure(&fill, Erasure{Stream: stream, First: inSegments, Last: inSegments, Generation: 1}, 0)
 	const short = 2
 	SaveStreams(&fill)(&Stream{}, &Stream{ID: short, First: 1, Head: 1})
 	insert(&Extent{Stream: short, First: 1, Last: 1, Object: Object{ID: 1, Kind: KindFull}})
-	InsertErasure(&fill, Erasure{Stream: short, First: 1, Last: 1, Generation: 1}, 0)
 	fill.Query("SELECT sql FROM sqlite_schema WHERE name = 'extents'", sqldb.Into(&view))
 	must(t, db.Write(t.Context(), &fill))
 	var watch sqldb.Batch
 	watch.Exec("DROP VIEW extents")
-	watch.Exec(view + " AND visit(last)")
+	watch.Exec("ALTER TABLE shelved_extents RENAME TO watched")
+	watch.Exec("CREATE VIEW shelved_extents AS SELECT * FROM watched WHERE visit(last)")
+	watch.Exec(view)
 	must(t, db.Write(t.Context(), &watch))
 
 	for name, c := range map[string]struct {

@@ -19,6 +19,17 @@ type Sweep struct {
 	Erases bool
 }
 
+// doomErased takes one row. It runs under the log's lock, where a look at each of
+// SQLite's shelves for each erasure would take ten times as long.
+var doomErased = &sqldb.Bulk{
+	SQLite: `UPDATE objects SET doomed = $1 WHERE doomed = 0 AND id IN (
+		SELECT x.object FROM erasures e CROSS JOIN shelved_extents x WHERE e.generation = $1 - 1 AND x.shelf = 0
+			AND x.stream = e.stream AND x.last BETWEEN e.first AND e.last + $2 AND x.first <= e.last)`,
+	Postgres: `UPDATE objects SET doomed = ($1::bigint[])[1] WHERE kind <> 0 AND doomed = 0 AND id IN (
+		SELECT x.object FROM erasures e CROSS JOIN extents x WHERE e.generation = ($1::bigint[])[1] - 1
+			AND x.stream = e.stream AND x.last BETWEEN e.first AND e.last + ($2::bigint[])[1] AND x.first <= e.last)`,
+}
+
 // InsertSweep records the sweep that starts the head's generation. If anything is
 // erased, it dooms every object that may hold those bytes: the ones that the index
 // points to, and the ones with bytes that it does not know.
@@ -29,10 +40,7 @@ func InsertSweep(b *sqldb.Batch, head *Head) {
 	b.Exec(`UPDATE objects SET doomed = $1
 		WHERE kind > 0 AND dead_size > 0 AND doomed = 0 AND EXISTS (SELECT 1 FROM erasures WHERE generation = $2)`,
 		head.Generation, head.Generation-1)
-	b.Exec(`UPDATE objects SET doomed = $1 WHERE kind <> 0 AND doomed = 0 AND id IN (
-		SELECT x.object FROM erasures e CROSS JOIN extents x
-		WHERE e.generation = $2 AND x.stream = e.stream AND x.last BETWEEN e.first AND e.last + $3 AND x.first <= e.last)`,
-		head.Generation, head.Generation-1, MaxBlockRecords)
+	b.Bulk(doomErased, nil)(head.Generation, int64(MaxBlockRecords))
 }
 
 // LoadHorizon reads the id below which WAL objects are doomed.
