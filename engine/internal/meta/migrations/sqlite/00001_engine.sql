@@ -81,7 +81,8 @@ CREATE TABLE objects (
 	damaged   INTEGER NOT NULL DEFAULT 0,
 	died      INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX objects_in_wal ON objects (id) WHERE kind = 0 AND refs > 0;
+-- Without kind in its key, the planner would take the next index, which is far longer.
+CREATE INDEX objects_in_wal ON objects (kind, id) WHERE kind = 0 AND refs > 0;
 CREATE INDEX objects_of_wal ON objects (id) WHERE kind = 0;
 CREATE INDEX objects_partly_dead ON objects (id) WHERE kind > 0 AND dead_size > 0;
 CREATE INDEX objects_by_size ON objects (live_size) WHERE kind > 0 AND refs > 0;
