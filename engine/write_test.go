@@ -79,7 +79,7 @@ func TestExpiredReceiptsGoFromEveryPage(t *testing.T) {
 }
 
 func TestACommitSeesWhatChangedSinceItsNodeLastWrote(t *testing.T) {
-	onEachDatabase(t, func(t *testing.T, d *deployment) {
+	onEachDatabase(t, func(_ *testing.T, d *deployment) {
 		n, other := d.start(), d.start()
 		n.append("a", "one")
 		n.append("b", "one")
