@@ -33,9 +33,7 @@ func (c *Compactor) releaseTrimmed(ctx context.Context) (bool, error) {
 	slices.SortFunc(*extents, byStreamAndOffset)
 	return true, c.replace(ctx, &head.Layout, meta.Entry{}, func(_ *meta.Head, b *sqldb.Batch) {
 		meta.DeleteExtents(b, *extents, c.Now())
-		if len(*extents) < stepExtents {
-			meta.DeleteFinishedTrims(b)
-		}
+		meta.DeleteFinishedTrims(b, stepExtents)
 	})
 }
 

@@ -119,9 +119,14 @@ func LoadAnyTrim(b *sqldb.Batch) *bool {
 	return &queued
 }
 
-// DeleteFinishedTrims empties the queue of the trims that have no extents left.
-func DeleteFinishedTrims(b *sqldb.Batch) {
-	b.Exec("DELETE FROM trims WHERE NOT EXISTS (SELECT 1 FROM extents x WHERE x.stream = trims.stream AND x.last <= trims.last)")
+// firstTrims are those that are worked on, so that a step's cost does not follow
+// the length of the queue.
+const firstTrims = "(SELECT * FROM trims ORDER BY stream LIMIT $1) t"
+
+// DeleteFinishedTrims removes those of the queue's first trims that have no extents left.
+func DeleteFinishedTrims(b *sqldb.Batch, limit int64) {
+	b.Exec("DELETE FROM trims WHERE stream IN (SELECT stream FROM "+firstTrims+
+		" WHERE NOT EXISTS (SELECT 1 FROM extents x WHERE x.stream = t.stream AND x.last <= t.last))", limit)
 }
 
 // CarryErasures moves the erasures that no sweep has taken up to a later generation.

@@ -200,9 +200,9 @@ func LoadPreceding(b *sqldb.Batch, extents []Extent, count int64) *[]Extent {
 	return &preceding
 }
 
-// LoadTrimmed reads extents whose every record has been trimmed away, in no
-// certain order within a stream.
+// LoadTrimmed reads extents whose every record has been trimmed away, in no certain
+// order. The limit holds both for them and for the trims that it looks at.
 func LoadTrimmed(b *sqldb.Batch, limit int64) *[]Extent {
-	return list(b, "SELECT "+extentColumns+" FROM trims t CROSS JOIN extents x"+withObjects+
+	return list(b, "SELECT "+extentColumns+" FROM "+firstTrims+" CROSS JOIN extents x"+withObjects+
 		" AND x.stream = t.stream AND x.last <= t.last ORDER BY t.stream LIMIT $1", (*Extent).fields, limit)
 }

@@ -84,7 +84,7 @@ func TestQueriesDoNotReadTheWholeOfALongStream(t *testing.T) {
 		"one object's":           func(b *sqldb.Batch) { LoadExtentsIn(b, []Usage{{Object: Object{ID: length}}}) },
 		"another's coverage":     func(b *sqldb.Batch) { LoadCoverage(b, 0, limit) },
 		"a sweep":                func(b *sqldb.Batch) { InsertSweep(b, &Head{Generation: 2}) },
-		"finished trims":         DeleteFinishedTrims,
+		"finished trims":         func(b *sqldb.Batch) { DeleteFinishedTrims(b, limit) },
 	} {
 		var b sqldb.Batch
 		queue(&b)
@@ -92,6 +92,32 @@ func TestQueriesDoNotReadTheWholeOfALongStream(t *testing.T) {
 		must(t, db.Write(t.Context(), &b))
 		if n := visits.Load(); n == 0 || n > length/40 {
 			t.Errorf("%s: looked at %d rows", name, n)
+		}
+	}
+}
+
+func TestTrimsAreWorkedOffInSteps(t *testing.T) {
+	const streams, limit = 5, 2
+	db := openSQLite(t)
+	var fill sqldb.Batch
+	for stream := range int64(streams) {
+		InsertErasure(&fill, Erasure{Stream: stream + 1, Last: 1}, 0)
+	}
+	InsertExtents(&fill)(&Extent{Stream: streams, First: 1, Last: 1})
+	InsertObject(&fill, Object{}, 1, 0, 0)
+	must(t, db.Write(t.Context(), &fill))
+
+	for step, want := range []struct{ extents, left int }{{0, 3}, {0, 1}, {1, 1}} {
+		var (
+			b    sqldb.Batch
+			left int
+		)
+		extents := LoadTrimmed(&b, limit)
+		DeleteFinishedTrims(&b, limit)
+		b.Query("SELECT COUNT(*) FROM trims", sqldb.Into(&left))
+		must(t, db.Write(t.Context(), &b))
+		if len(*extents) != want.extents || left != want.left {
+			t.Errorf("step %d found %d extents and left %d trims, want %+v", step, len(*extents), left, want)
 		}
 	}
 }
