@@ -115,7 +115,12 @@ func (s *Stream) apply(u update) bool {
 	v.pos = u.pos
 	if u.change == nil {
 		// The recent extents may point at objects that still hold what was erased.
-		v.erasures, v.recent = slices.DeleteFunc(slices.Clone(v.erasures), retires), nil
+		v.erasures, v.recent = nil, nil
+		for _, e := range old.erasures {
+			if !retires(e) {
+				v.erasures = append(v.erasures, e)
+			}
+		}
 		s.view.Store(&v)
 		return true
 	}

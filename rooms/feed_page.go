@@ -50,7 +50,10 @@ type pageKey struct {
 
 func (p *page) last() int64 { return p.after + int64(len(p.bounds)) - 1 }
 
-func (p *page) size() int { return cap(p.json) + 4*cap(p.bounds) + 64*cap(p.members) }
+func (p *page) size() int {
+	const own = 96 // a good part of a page of one event
+	return own + cap(p.json) + 4*cap(p.bounds) + 64*cap(p.members)
+}
 
 // fit returns the last offset of the longest run that follows after and takes at
 // most so many bytes, but has one event at least.
