@@ -5,9 +5,11 @@ import {
   createElement,
   type ReactElement,
   type ReactNode,
+  useCallback,
   useContext,
   useEffect,
   useMemo,
+  useReducer,
   useRef,
   useSyncExternalStore,
 } from "react";
@@ -54,7 +56,11 @@ export function useClient(): Roomlog {
  * `onServer` is the value there and during hydration, which must agree however far the browser's client has got.
  */
 function useStore<T>(store: Store<T>, onServer?: T): T {
-  return useSyncExternalStore(store.subscribe, store.get, () => onServer ?? store.get());
+  // React's own listener renders at once, for each frame of a burst, and calls 50 in a row an endless loop.
+  // An ordinary update waits for its turn, so one render takes all that has come.
+  const [, render] = useReducer((renders) => renders + 1, 0);
+  const subscribe = useCallback(() => store.subscribe(render), [store]);
+  return useSyncExternalStore(subscribe, store.get, () => onServer ?? store.get());
 }
 
 export function useConnection(): ConnectionState {

@@ -218,3 +218,18 @@ test("the hooks render on a server, hydrate under StrictMode, and let go when un
   await page.evaluate(() => root.unmount());
   await expect.poll(() => direct.readPresence()).toMatchObject({ count: 0 });
 });
+
+test("a burst of changes doesn't look like an endless loop to React", async () => {
+  const page = await (await browserScene()).tab({ storage: undefined });
+  await page.evaluate(() => {
+    client.disconnect();
+    const app = React.createElement(RoomlogProvider, { client }, React.createElement(Queued));
+    ReactDOM.createRoot(document.querySelector("main")).render(app);
+  });
+  await page.getByText("0 queued").waitFor();
+  await page.evaluate(async () => {
+    // Each in a tick of its own, with no turn for React's scheduler, as when frames have piled up.
+    for (let count = 0; count < 300; count++) await void room.send(count);
+  });
+  await page.getByText("300 queued").waitFor();
+});

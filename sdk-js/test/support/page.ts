@@ -5,5 +5,6 @@ import * as core from "../../src/index.js";
 import * as hooks from "../../src/react.js";
 import * as storage from "../../src/storage.js";
 import { Chat } from "./chat.js";
+import { Queued } from "./queued.js";
 
-Object.assign(window, { React, ReactDOM, Chat, ...core, ...hooks, ...storage });
+Object.assign(window, { React, ReactDOM, Chat, Queued, ...core, ...hooks, ...storage });
