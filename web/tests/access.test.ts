@@ -49,6 +49,7 @@ test("everything about a message works from the keyboard", async () => {
   await press("ArrowUp");
   await keyboard.type("!\n");
   await ada.has(["first", "second!"]);
+  expect(await ada.composer.evaluate((box) => box === document.activeElement)).toBe(true);
 
   await press("Shift+Tab", "ArrowUp", "ArrowUp", "r");
   await ada.page.getByRole("option").first().waitFor();
@@ -92,4 +93,29 @@ test("a phone has a drawer, a full-width thread, new lines and a theme that last
   const reply = ada.thread.getByRole("textbox");
   await reply.pressSequentially("one line\nand another");
   expect(await reply.inputValue()).toBe("one line\nand another");
+});
+
+test("editing works above a touch keyboard, with the best suggestion in view", async () => {
+  const phone = await site.device({ viewport: { width: 360, height: 400 }, isMobile: true, hasTouch: true });
+  const ada = await site.signIn("ada", phone);
+  const editor = ada.page.getByRole("textbox", { name: "Edit message" });
+  await ada.composer.fill("one");
+  await ada.button("Send").tap();
+  await ada.message("one").tap();
+  await ada.button("Reply in thread").tap();
+  await ada.message("one", ada.thread).tap();
+  await ada.button("Edit", ada.thread).tap();
+  await editor.and(ada.page.locator(":focus")).waitFor();
+  expect(await ada.thread.textContent()).not.toContain("Enter to save");
+
+  await ada.page.keyboard.type("\n:tada");
+  await ada.page.getByRole("option").first().tap();
+  expect(await editor.inputValue()).toBe("one\n🎉 ");
+  await ada.button("Save").tap();
+  await expect.poll(() => site.stored()).toEqual(["one\n🎉"]);
+
+  await ada.thread.getByRole("textbox").fill(`${"line\n".repeat(6)}:smi`);
+  await expect
+    .poll(async () => (await ada.page.getByRole("option").first().boundingBox())?.y)
+    .toBeGreaterThan(0);
 });

@@ -1,6 +1,7 @@
 import type { RoomlogError } from "@roomlog/client";
 import type { KeyboardEvent } from "react";
 import { useChat } from "../conversation/chat";
+import { hasTouchKeyboard } from "../lib/browser";
 import { findMentions } from "../markdown/parse";
 import { toastError } from "../ui/Toasts";
 import { Editor } from "./Editor";
@@ -53,6 +54,7 @@ export function Composer({ label, thread, onSend, onEditLast }: Props) {
         submitLabel="Send"
         value={draft}
         people={people}
+        focused={!hasTouchKeyboard()}
         onChange={change}
         onSubmit={send}
         onKeyDown={handleKey}

@@ -5,8 +5,9 @@ import { EmojiPicker } from "../emoji/EmojiPicker";
 import { hasTouchKeyboard, isComposing } from "../lib/browser";
 import { MAX_TEXT_LENGTH } from "../markdown/parse";
 import { IconButton } from "../ui/IconButton";
-import { Options, useOptions } from "../ui/Options";
+import { useOptions } from "../ui/Options";
 import { Popover } from "../ui/Popover";
+import { Completions } from "./Completions";
 import { useCompletion } from "./useCompletion";
 
 interface Props {
@@ -14,6 +15,8 @@ interface Props {
   submitLabel: string;
   value: string;
   people: readonly string[];
+  /** Whether it takes the focus as it appears. */
+  focused: boolean;
   onChange(value: string): void;
   onSubmit(text: string): void;
   /** Gets the keys that the editor doesn't use. */
@@ -26,7 +29,8 @@ const endsInCodeBlock = (text: string) => /^```/m.test(text) && text.split("```"
 const enterSends = (text: string) => !hasTouchKeyboard() && !endsInCodeBlock(text);
 
 /** The box for writing or editing a message. */
-export function Editor({ label, submitLabel, value, people, onChange, onSubmit, onKeyDown }: Props) {
+export function Editor({ label, submitLabel, value, people, focused, onChange, onSubmit, onKeyDown }: Props) {
+  const [box, setBox] = useState<HTMLElement | null>(null);
   const field = useRef<HTMLTextAreaElement>(null);
   const caretAfterInsert = useRef<number>(value.length);
   /** Undefined while completion is dismissed. */
@@ -38,8 +42,8 @@ export function Editor({ label, submitLabel, value, people, onChange, onSubmit, 
   const submittable = value.trim() !== "" && excess <= 0;
 
   useEffect(() => {
-    if (!hasTouchKeyboard()) field.current?.focus({ preventScroll: true });
-  }, []);
+    if (focused) field.current?.focus({ preventScroll: true });
+  }, [focused]);
 
   useLayoutEffect(() => {
     const at = caretAfterInsert.current;
@@ -55,8 +59,9 @@ export function Editor({ label, submitLabel, value, people, onChange, onSubmit, 
   }
 
   function submit() {
-    if (submittable) onSubmit(value.trim());
+    // First, because saving an edit moves the focus on.
     field.current?.focus();
+    if (submittable) onSubmit(value.trim());
   }
 
   function handleKey(event: KeyboardEvent) {
@@ -72,8 +77,8 @@ export function Editor({ label, submitLabel, value, people, onChange, onSubmit, 
   }
 
   return (
-    <div className="editor">
-      <Options className="options completions" label="Suggestions" options={options} state={list} />
+    <div ref={setBox} className="editor">
+      {options.length > 0 && <Completions anchor={box} options={options} state={list} />}
       {/* A hidden copy of the text gives the field its height. */}
       <div className="editor-field" data-text={value}>
         <textarea

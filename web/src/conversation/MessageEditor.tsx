@@ -2,6 +2,7 @@ import type { Message, RoomlogError } from "@roomlog/client";
 import { useRef } from "react";
 import { Editor } from "../composer/Editor";
 import { useDraft } from "../composer/useDraft";
+import { hasTouchKeyboard } from "../lib/browser";
 import { toastError } from "../ui/Toasts";
 import { textOf, useChat } from "./chat";
 import { refusedEdits } from "./RefusedEdits";
@@ -12,6 +13,7 @@ const NOBODY: string[] = [];
 export function MessageEditor({ message, onDone }: { message: Message; onDone(): void }) {
   const { room } = useChat();
   const ref = useRef<HTMLDivElement>(null);
+  const touch = hasTouchKeyboard();
   const original = textOf(message.data);
   const [draft, setDraft] = useDraft(`${room.name}/edit/${message.offset}`, original);
 
@@ -44,6 +46,7 @@ export function MessageEditor({ message, onDone }: { message: Message; onDone():
         submitLabel="Save"
         value={draft}
         people={NOBODY}
+        focused
         onChange={setDraft}
         onSubmit={save}
         onKeyDown={(event) => {
@@ -53,9 +56,9 @@ export function MessageEditor({ message, onDone }: { message: Message; onDone():
         }}
       />
       <small>
-        Enter to save, Esc to{" "}
+        {!touch && "Enter to save, Esc to "}
         <button type="button" className="link-button" onClick={finish}>
-          cancel
+          {touch ? "Cancel" : "cancel"}
         </button>
       </small>
     </div>
