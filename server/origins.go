@@ -17,11 +17,15 @@ import (
 // origins are the other sites whose pages may use the server, in lower case.
 type origins []string
 
+// defaultPorts are those that a browser leaves out of its Origin header.
+var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
+
 func parseOrigins(patterns []string) (origins, error) {
 	allowed := make(origins, len(patterns))
 	for i, pattern := range patterns {
-		allowed[i] = strings.TrimSuffix(strings.ToLower(pattern), "/")
-		if pattern == "*" {
+		origin := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(pattern)), "/")
+		scheme, _, _ := strings.Cut(origin, "://")
+		if allowed[i] = strings.TrimSuffix(origin, defaultPorts[scheme]); origin == "*" {
 			continue
 		}
 		plain := strings.Replace(allowed[i], "://*.", "://any.", 1)

@@ -156,11 +156,12 @@ func TestRateLimitSaysWhenToRetry(t *testing.T) {
 }
 
 func TestOrigins(t *testing.T) {
-	n := start(t, setup{Config: Config{AllowOrigins: []string{"https://App.example/", "https://*.team.example"}}})
+	n := start(t, setup{Config: Config{AllowOrigins: []string{"https://App.example/", " https://*.team.example:443", "http://old.example:80/"}}})
 	for origin, allowed := range map[string]bool{
 		n.http.URL:                    true,
 		"https://app.example":         true,
 		"https://a.team.example":      true,
+		"http://old.example":          true,
 		"http://app.example":          false,
 		"https://app.example.evil":    false,
 		"https://evilteam.example":    false,
