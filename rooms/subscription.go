@@ -12,7 +12,8 @@ type subscription struct {
 	session *Session
 	feed    *feed
 	watcher *presence.Watcher
-	index   int // among the feed's subscribers
+	present bool // it asked for presence
+	index   int  // among the feed's subscribers
 
 	// These are guarded by the session's mutex.
 	active  bool

@@ -96,6 +96,9 @@ func (sub *subscription) checkRights(claims *auth.Claims) error {
 	if err != nil {
 		return h.service.explain(err)
 	}
+	if sub.present && sub.claims.Anonymous && !claims.Anonymous && mayRead(claims, sub.feed.room, found[0].role) {
+		sub.watcher.Join(claims.User) // until signing in, the caller only watched
+	}
 	sub.claims, sub.role, sub.rightsAt = claims, found[0].role, found[0].head
 	return nil
 }

@@ -150,7 +150,7 @@ func (s *Session) begin(c *subscribing, claims *auth.Claims, answered bool) erro
 		frames, after = append(frames, gapFrame(c.Room, head+1, "max_replay")), head
 	}
 	sub := &subscription{
-		session: s, feed: c.feed, after: after, pageAfter: after, liveAt: head,
+		session: s, feed: c.feed, present: c.Presence, after: after, pageAfter: after, liveAt: head,
 		deletions: decodeState(c.view.State).deletions, settings: c.feed.settings.Load(),
 		claims: claims, role: c.access.role, rightsAt: c.access.head,
 	}

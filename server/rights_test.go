@@ -46,6 +46,18 @@ func TestAnonymousReadsUntilSigningIn(t *testing.T) {
 	c.expect("ok", "unsubscribed a forbidden")
 }
 
+func TestAnAnonymousWatcherIsPresentAfterSigningIn(t *testing.T) {
+	n := start(t, setup{anonymous: `{"rooms": {"*": ["read"]}}`})
+	c := n.connect("")
+	c.send(`{"type":"subscribe","room":"a","presence":true}`)
+	c.expect("ok", "live a", "presence a")
+	c.send(`{"type":"auth","token":%q}`, ada)
+	const want = `{"type":"presence","room":"a","count":1,"users":[{"user":"ada"}]}`
+	if got := c.expect("ok", "presence a").raw; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestRefreshEndsWhatItDoesNotGrant(t *testing.T) {
 	n := start(t, setup{})
 	n.ok("PUT /v1/rooms/joined/members/ada", admin, `{"role":"reader"}`)
