@@ -86,7 +86,8 @@ func TestBadWritesAreRefusedByName(t *testing.T) {
 	for _, c := range []struct{ fields, code, words string }{
 		{`"data":1`, CodeBadRequest, "type is required"},
 		{`"type":"subscribe"`, CodeBadRequest, "not a write command"},
-		{`"type":"/purge"`, CodeBadRequest, "not a write command"},
+		{`"type":"subcribe"`, CodeBadRequest, `no command has the type "subcribe"`},
+		{`"type":"/purge"`, CodeBadRequest, "no command has the type"},
 		{`"type":"publish"`, CodeBadRequest, "data is required"},
 		{`"type":"publish","data":1,"room":""`, CodeBadRequest, "room is required"},
 		{`"type":"publish","data":1,"room":"r/meta"`, CodeBadRequest, "not allowed"},

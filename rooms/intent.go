@@ -127,6 +127,9 @@ func (e *event) fill(op string, c *Command) (payload []byte, err error) {
 	case "":
 		return nil, errMissing("type")
 	default:
+		if c.isWrite() { // so it is none of the other commands either
+			return nil, errorf(CodeBadRequest, "no command has the type %.64q", op)
+		}
 		return nil, errorf(CodeBadRequest, "%.64q is not a write command", op)
 	}
 }

@@ -74,6 +74,10 @@ func (l *Limits) syntaxError(body []byte) error {
 		return errorf(CodeBadRequest, "the request is UTF-16 or binary: send JSON in UTF-8")
 	case strings.Contains(syntax.Error(), "exceeded max depth"):
 		return errorf(CodeTooLarge, "the request is nested over %d levels deep", l.MaxDataDepth)
+	case body[syntax.Offset-1] >= utf8.RuneSelf && strings.HasPrefix(syntax.Error(), "invalid character"):
+		// encoding/json would name a curly quote or a no-break space by its first byte, as if in Latin-1.
+		character, _ := utf8.DecodeRune(body[syntax.Offset-1:])
+		return errorf(CodeBadRequest, "the request is not valid JSON: invalid character %q, at byte %d", character, syntax.Offset)
 	default:
 		return errorf(CodeBadRequest, "the request is not valid JSON: %v, at byte %d", syntax, syntax.Offset)
 	}

@@ -44,6 +44,7 @@ func TestParseRefusesABadBody(t *testing.T) {
 		"cut short":         {`{"data":`, CodeBadRequest, "not valid JSON"},
 		"UTF-16LE":          {"\xff\xfe{\x00}\x00", CodeBadRequest, "UTF-16"},
 		"UTF-16BE, no mark": {"\x00{\x00}", CodeBadRequest, "UTF-16"},
+		"curly quotes":      {`{“data”:1}`, CodeBadRequest, "'“', at byte 2"},
 		"two values":        {`{} {}`, CodeBadRequest, "at byte 4"},
 		"too long":          {strings.Repeat(" ", 1<<20) + "{}", CodeTooLarge, "1048576"},
 		"absurdly deep":     {nested(20000), CodeTooLarge, "nested"},
