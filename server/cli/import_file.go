@@ -14,6 +14,7 @@ import (
 	"github.com/roomlog/roomlog/engine/transfer"
 	"github.com/roomlog/roomlog/rooms"
 	"github.com/roomlog/roomlog/server/cli/internal/client"
+	"github.com/roomlog/roomlog/server/internal/jsonfault"
 )
 
 const (
@@ -94,7 +95,7 @@ func (f *exportFile) next() (line []byte, lineType string, err error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && strings.Contains(syntax.Error(), "unexpected end") && line[0] == '{' {
 		return nil, "", f.badLine(fmt.Errorf("it is cut short, or its JSON goes on in the next line (%w)", err))
 	} else if ok {
-		return nil, "", f.badLine(fmt.Errorf("it is not valid JSON (%w, at byte %d)", err, syntax.Offset))
+		return nil, "", f.badLine(fmt.Errorf("it is not valid JSON (%w)", jsonfault.Find(line)))
 	} else if err != nil || line[0] != '{' {
 		return nil, "", f.badLine(errors.New("it is not a JSON object whose type is a string"))
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/roomlog/roomlog/engine/raw"
+	"github.com/roomlog/roomlog/server/internal/jsonfault"
 )
 
 const (
@@ -49,7 +50,7 @@ func splitJSON(body []byte) ([][]byte, error) {
 		return nil, badRequest("the body is not UTF-8")
 	}
 	if !json.Valid(body) {
-		return nil, badRequest("the body is not JSON: %v", json.Unmarshal(body, new(json.RawMessage)))
+		return nil, badRequest("the body is not JSON: %v", jsonfault.Find(body))
 	}
 	list := bytes.Trim(body, jsonSpace)
 	if list[0] == '[' {

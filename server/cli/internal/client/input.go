@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf8"
+
+	"github.com/roomlog/roomlog/server/internal/jsonfault"
 )
 
 // A Format says how a piece of input becomes a message's data.
@@ -26,8 +28,8 @@ func (f Format) encode(input []byte, maxBytes int) ([]byte, error) {
 	}
 	var data bytes.Buffer
 	if f == JSON {
-		if err := json.Compact(&data, input); err != nil {
-			return nil, fmt.Errorf("is not one whole JSON value (%w)", err)
+		if json.Compact(&data, input) != nil {
+			return nil, fmt.Errorf("is not one whole JSON value (%w)", jsonfault.Find(input))
 		}
 	} else {
 		data.WriteString(`{"text":` + quote(string(input)) + `}`)
