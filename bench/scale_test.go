@@ -19,15 +19,19 @@ func fill(b *testing.B, client load.Server, prefix string, rooms, perRoom int) {
 // BenchmarkScaling shows what ten times as much of each thing does to the cost.
 func BenchmarkScaling(b *testing.B) {
 	pin(b)
-	cost := func(w load.Workload, historyPerRoom int) float64 {
+	type setting struct {
+		load.Workload
+		historyPerRoom int
+	}
+	cost := func(s setting) float64 {
 		server, client := roomlog.start(b)
 		defer server.stop()
-		w.Prefix, w.InFlight = "room-", inFlight
-		run, err := load.Connect(b.Context(), client, w)
+		s.Prefix, s.InFlight = "room-", inFlight
+		run, err := load.Connect(b.Context(), client, s.Workload)
 		must(b, err)
 		defer run.Close()
 		run.InFlight = 8192
-		_, err = run.Fill(b.Context(), historyPerRoom)
+		_, err = run.Fill(b.Context(), s.historyPerRoom)
 		must(b, err)
 		compact(b, server)
 		run.InFlight = inFlight
@@ -36,14 +40,22 @@ func BenchmarkScaling(b *testing.B) {
 		must(b, err)
 		return 1e6 / per(max(result.Acks, result.Deliveries), server.cpu()-before)
 	}
+	base := setting{load.Workload{Rooms: 1000}, 100}
 	t := table{{"ten times the", "µs of CPU before", "after", "ratio"}}
-	row := func(what string, before, after float64) {
-		t = append(t, []string{what, figure(before), figure(after), fmt.Sprintf("%.2f", after/before)})
+	for _, growth := range []struct {
+		what          string
+		before, after setting
+	}{
+		{"rooms, 1,000 to 10,000: per message", base, setting{load.Workload{Rooms: 10_000}, 10}},
+		{"history, 100,000 to 1,000,000: per message", base, setting{base.Workload, 1000}},
+		{"subscribers, 100 to 1,000: per delivery", setting{load.Workload{Rooms: 1, Subscribers: 100}, 1}, setting{load.Workload{Rooms: 1, Subscribers: 1000}, 1}},
+	} {
+		var before, after []float64
+		for range *rounds {
+			before, after = append(before, cost(growth.before)), append(after, cost(growth.after))
+		}
+		t = append(t, []string{growth.what, figure(median(before)), figure(median(after)), fmt.Sprintf("%.2f", median(after)/median(before))})
 	}
-	base := cost(load.Workload{Rooms: 1000}, 100)
-	row("rooms, 1,000 to 10,000: per message", base, cost(load.Workload{Rooms: 10_000}, 10))
-	row("history, 100,000 to 1,000,000: per message", base, cost(load.Workload{Rooms: 1000}, 1000))
-	row("subscribers, 100 to 1,000: per delivery", cost(load.Workload{Rooms: 1, Subscribers: 100}, 1), cost(load.Workload{Rooms: 1, Subscribers: 1000}, 1))
 	publish(b, "scaling", t)
 }
 
