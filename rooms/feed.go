@@ -2,11 +2,11 @@ package rooms
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/roomlog/roomlog/engine"
+	"github.com/roomlog/roomlog/rooms/internal/pace"
 )
 
 // wakeInline is how many subscribers the engine's own goroutine may wake.
@@ -120,11 +120,12 @@ func (f *feed) wake() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.wakeDue.Store(false)
+	var pacer pace.Pacer
 	for i, sub := range f.subscribers {
 		// Letting each few write before waking more keeps the run queue short, so that
-		// the next commit is not behind the whole room, and reuses warm stacks.
+		// the next message is not behind the whole room, and reuses warm stacks.
 		if i > 0 && i%wakeInline == 0 {
-			runtime.Gosched()
+			pacer.Pause()
 		}
 		sub.wake()
 	}

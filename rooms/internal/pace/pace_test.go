@@ -1,0 +1,84 @@
+package pace
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func onOneCore(t *testing.T) {
+	before := runtime.GOMAXPROCS(1)
+	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
+}
+
+func TestInputIsNoticedInAPause(t *testing.T) {
+	onOneCore(t)
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	defer writer.Close()
+	var noticed atomic.Bool
+	go func() {
+		n, _ := reader.Read(make([]byte, 1))
+		noticed.Store(n == 1)
+	}()
+	time.Sleep(time.Millisecond) // for the read to be waiting
+	if _, err := writer.Write([]byte{0}); err != nil {
+		t.Fatal(err)
+	}
+
+	// One pause is enough unless it is preempted. Many more calls of Gosched would not be.
+	for range 50 {
+		due := Pacer{polled: time.Now().Add(-pollInterval)}
+		due.Pause()
+	}
+	if !noticed.Load() {
+		t.Error("the reader has not run")
+	}
+}
+
+func TestPausesEndBesideABusyGoroutine(t *testing.T) {
+	onOneCore(t)
+	var done atomic.Bool
+	defer done.Store(true)
+	go func() {
+		for !done.Load() {
+			continue
+		}
+	}()
+	var p Pacer
+	for range 50 {
+		p.Pause()
+	}
+	if p.longPauses != maxLongPauses {
+		t.Error("the loop still gives away a time slice at each pause")
+	}
+}
+
+func TestEveryLoopGetsAByteOfTheSharedPipe(t *testing.T) {
+	var loops sync.WaitGroup
+	for range 100 {
+		loops.Go(func() {
+			for range 100 {
+				awaitPoll()
+			}
+		})
+	}
+	loops.Wait()
+
+	p, err := sharedPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := p.writer.Write([]byte{1}); err != nil {
+		t.Fatal(err)
+	}
+	if n, err := p.reader.Read(make([]byte, 2)); n != 1 {
+		t.Errorf("%d bytes were left over, which would end later pauses early (%v)", n-1, err)
+	}
+}
