@@ -7,7 +7,11 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func onOneCore(t *testing.T) {
 	before := runtime.GOMAXPROCS(1)
@@ -42,21 +46,29 @@ func TestInputIsNoticedInAPause(t *testing.T) {
 	}
 }
 
-func TestPausesEndBesideABusyGoroutine(t *testing.T) {
-	onOneCore(t)
-	var done atomic.Bool
-	defer done.Store(true)
-	go func() {
-		for !done.Load() {
-			continue
-		}
-	}()
-	var p Pacer
-	for range 50 {
-		p.Pause()
-	}
-	if p.longPauses != maxLongPauses {
-		t.Error("the loop still gives away a time slice at each pause")
+func TestPausesEndOnACrowdedCore(t *testing.T) {
+	for name, work := range map[string]func(){
+		"one long job":    func() {},
+		"many short jobs": runtime.Gosched, // which make only the polls long
+	} {
+		t.Run(name, func(t *testing.T) {
+			onOneCore(t)
+			var done atomic.Bool
+			defer done.Store(true)
+			go func() {
+				for !done.Load() {
+					work()
+				}
+			}()
+			var p Pacer
+			for range 200 {
+				p.Pause()
+				p.polled = p.polled.Add(-pollInterval / 2)
+			}
+			if p.longPauses != maxLongPauses {
+				t.Error("the loop still waits for the other work")
+			}
+		})
 	}
 }
 
@@ -71,14 +83,14 @@ func TestEveryLoopGetsAByteOfTheSharedPipe(t *testing.T) {
 	}
 	loops.Wait()
 
-	p, err := sharedPipe()
+	reader, writer, err := openPipe()
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := p.writer.Write([]byte{1}); err != nil {
+	if _, err := writer.Write([]byte{1}); err != nil {
 		t.Fatal(err)
 	}
-	if n, err := p.reader.Read(make([]byte, 2)); n != 1 {
+	if n, err := reader.Read(make([]byte, 2)); n != 1 {
 		t.Errorf("%d bytes were left over, which would end later pauses early (%v)", n-1, err)
 	}
 }
