@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/roomlog/roomlog/auth"
 )
 
@@ -60,7 +58,7 @@ type Session struct {
 	// turnedAway is why the session was refused the anonymous claims, if it was.
 	turnedAway error
 	// chatter paces the commands that no other limit covers. It is the account's, once there is one.
-	chatter *rate.Limiter
+	chatter *allowance
 
 	input      [][]byte
 	inputBytes int
@@ -93,7 +91,7 @@ func (s *Service) NewSession(transport Transport, config *SessionConfig) *Sessio
 	now := time.Now()
 	session := &Session{
 		hub: s.hub, config: config, transport: transport,
-		chatter: rate.NewLimiter(chatterPerSecond, chatterBurst),
+		chatter: newAllowance(chatterPerSecond, chatterBurst),
 		writing: true, wroteAt: now, deadline: now.Add(config.AuthTimeout),
 	}
 	session.space.L = &session.mu

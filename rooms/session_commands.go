@@ -159,7 +159,8 @@ func (s *Session) pace(commands int) {
 	if s.ending != 0 || s.claims != nil && s.claims.Admin {
 		return
 	}
-	turn := s.chatter.ReserveN(time.Now(), min(commands, chatterBurst))
+	chatter := s.chatter
+	turn := chatter.reserve(min(commands, chatterBurst))
 	delay := turn.Delay()
 	if delay == 0 {
 		return
@@ -176,7 +177,7 @@ func (s *Session) pace(commands int) {
 		s.space.Wait()
 	}
 	if !due {
-		turn.Cancel()
+		chatter.cancel(turn)
 	}
 }
 

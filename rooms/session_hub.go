@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	"golang.org/x/time/rate"
 
 	"github.com/roomlog/roomlog/auth"
 	"github.com/roomlog/roomlog/engine"
@@ -51,8 +50,8 @@ type hub struct {
 type account struct {
 	user       string
 	sessions   []*Session
-	subscribes *rate.Limiter
-	chatter    *rate.Limiter
+	subscribes *allowance
+	chatter    *allowance
 }
 
 func newHub(s *Service, maxAnonymous int) *hub {
@@ -141,8 +140,8 @@ func (h *hub) enrol(s *Session, claims *auth.Claims) error {
 	case a == nil || claims.Anonymous:
 		a = &account{
 			user:       claims.User,
-			subscribes: rate.NewLimiter(subscribesPerSecond, subscribeBursts*limits.MaxSubscriptions),
-			chatter:    rate.NewLimiter(chatterPerSecond, chatterBurst),
+			subscribes: newAllowance(subscribesPerSecond, subscribeBursts*limits.MaxSubscriptions),
+			chatter:    newAllowance(chatterPerSecond, chatterBurst),
 		}
 	case a == s.account:
 		return nil

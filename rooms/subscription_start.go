@@ -85,7 +85,7 @@ func (s *Session) checkSubscribe(c *Command, claims *auth.Claims) error {
 }
 
 func (s *Session) allowSubscribe(claims *auth.Claims) error {
-	if claims.Admin || s.hub.accountOf(s).subscribes.Allow() {
+	if claims.Admin || s.hub.accountOf(s).subscribes.take() {
 		return nil
 	}
 	refusal := errorf(CodeRateLimited, "user is over the limit of %d subscribes a second", subscribesPerSecond)

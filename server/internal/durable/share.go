@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -19,7 +20,9 @@ const (
 
 // A share is what one user may take of the node's raw streams.
 type share struct {
-	writes     *rate.Limiter
+	writesMu sync.Mutex
+	writes   *rate.Limiter
+
 	reads      *semaphore.Weighted
 	maxReads   int
 	admission  *admission
@@ -54,15 +57,26 @@ func (x *exchange) paceWrite() error {
 	if x.share == nil {
 		return nil
 	}
-	now := time.Now()
-	turn := x.share.writes.ReserveN(now, 1)
-	delay := turn.DelayFrom(now)
-	if delay > maxWriteDelay {
-		turn.CancelAt(now)
+	delay, ok := x.share.reserveWrite()
+	if !ok {
 		return respond.TryAgain(rooms.CodeRateLimited, "user is over the limit of %d writes a second to raw streams", x.config.WritesPerSecond)
 	}
 	time.Sleep(delay)
 	return nil
+}
+
+// reserveWrite spends nothing if the wait would be too long. The lock covers the
+// clock too, since a limiter that is set back earns the same time twice.
+func (s *share) reserveWrite() (delay time.Duration, ok bool) {
+	s.writesMu.Lock()
+	defer s.writesMu.Unlock()
+	now := time.Now()
+	turn := s.writes.ReserveN(now, 1)
+	if delay = turn.DelayFrom(now); delay > maxWriteDelay {
+		turn.CancelAt(now)
+		return 0, false
+	}
+	return delay, true
 }
 
 // countRead takes one of the user's reads, which done gives back.

@@ -4,6 +4,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +36,33 @@ func TestAUsersWritesAreLimited(t *testing.T) {
 	r.ok("POST s", "bob", textPlain, asBob)
 	r.ok("GET s", "", asAda)
 	r.want("s", "bob")
+}
+
+func TestConcurrentWritesSpendWhatTheyTakeAndEarnNoMore(t *testing.T) {
+	const perSecond, writers, writesEach = 1000, 100, 1000
+	ada := newRig(t, func(h *Handler) { h.config.WritesPerSecond = perSecond }).shareOf("ada")
+	began := time.Now()
+	var taken atomic.Int64
+	var all sync.WaitGroup
+	for range writers {
+		all.Go(func() {
+			for range writesEach {
+				if _, ok := ada.reserveWrite(); ok {
+					taken.Add(1)
+				}
+			}
+		})
+	}
+	all.Wait()
+	now := time.Now()
+	left := ada.writes.TokensAt(now)
+	earned, due := left+float64(taken.Load())-burstSeconds*perSecond, perSecond*now.Sub(began).Seconds()
+	if earned > due+1 { // one for rounding
+		t.Errorf("%.0f writes were earned in the time for %.0f", earned, due)
+	}
+	if most := perSecond * maxWriteDelay.Seconds(); -left > most+1 {
+		t.Errorf("%.0f writes are owed, and only %.0f may be waiting", -left, most)
+	}
 }
 
 func TestAUsersReadsAreCounted(t *testing.T) {
