@@ -26,16 +26,14 @@ func (a *allowance) take() bool {
 	return a.limiter.Allow()
 }
 
-// reserve spends n, even if they have yet to be earned.
-func (a *allowance) reserve(n int) *rate.Reservation {
+// borrow spends n, and returns how long it will be until they are earned.
+func (a *allowance) borrow(n int) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.limiter.ReserveN(time.Now(), n)
+	now := time.Now()
+	return a.limiter.ReserveN(now, n).DelayFrom(now)
 }
 
-// cancel gives back a turn that will not be used.
-func (a *allowance) cancel(turn *rate.Reservation) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	turn.Cancel()
-}
+// giveBack undoes a borrow. Cancelling a reservation would not: what that gives
+// back depends on the others, and can be more than was taken.
+func (a *allowance) giveBack(n int) { a.borrow(-n) }

@@ -3,6 +3,7 @@ package rooms
 import (
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -10,8 +11,8 @@ func TestAnAllowanceEarnsNoMoreForBeingShared(t *testing.T) {
 	const perSecond, callers, callsEach = 1000, 100, 1000
 	const calls, burst = callers * callsEach, 1e9
 	for name, spend := range map[string]func(*allowance){
-		"take":    func(a *allowance) { a.take() },
-		"reserve": func(a *allowance) { a.reserve(1) },
+		"take":   func(a *allowance) { a.take() },
+		"borrow": func(a *allowance) { a.borrow(1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, began := newAllowance(perSecond, burst), time.Now()
@@ -31,4 +32,22 @@ func TestAnAllowanceEarnsNoMoreForBeingShared(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnAllowanceGetsBackJustWhatWasBorrowed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAllowance(1, 1000)
+		same(t, "the wait for the burst", a.borrow(1000), 0)
+		same(t, "the first wait", a.borrow(1000), 1000*time.Second)
+		same(t, "the second wait", a.borrow(100), 1100*time.Second)
+		a.giveBack(1000)
+		same(t, "the wait behind the second", a.borrow(1), 101*time.Second)
+		a.giveBack(100)
+		same(t, "the wait behind the third", a.borrow(1), 2*time.Second)
+
+		time.Sleep(time.Hour)
+		a.giveBack(1)
+		a.borrow(1000)
+		same(t, "whether there is more than the burst", a.take(), false)
+	})
 }

@@ -159,9 +159,8 @@ func (s *Session) pace(commands int) {
 	if s.ending != 0 || s.claims != nil && s.claims.Admin {
 		return
 	}
-	chatter := s.chatter
-	turn := chatter.reserve(min(commands, chatterBurst))
-	delay := turn.Delay()
+	chatter, cost := s.chatter, min(commands, chatterBurst)
+	delay := chatter.borrow(cost)
 	if delay == 0 {
 		return
 	}
@@ -177,7 +176,7 @@ func (s *Session) pace(commands int) {
 		s.space.Wait()
 	}
 	if !due {
-		chatter.cancel(turn)
+		chatter.giveBack(cost)
 	}
 }
 
