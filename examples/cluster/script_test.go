@@ -116,11 +116,11 @@ func startReading(t *testing.T, command *exec.Cmd) *bufio.Reader {
 }
 
 // freePorts returns the first of count free ports in a row. They lie below those that
-// the system hands out, so no other test takes one meanwhile.
+// the system hands out and those that other tests pick, so nothing takes one meanwhile.
 func freePorts(t *testing.T, count int) int {
 	t.Helper()
 	free := 0
-	for port := 20_000 + rand.N(10_000); port < 32_000; port++ {
+	for port := 10_000 + rand.N(1500); port < 12_000; port++ {
 		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
 		if err != nil {
 			free = 0

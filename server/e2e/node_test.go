@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -61,12 +62,19 @@ func startNode(t *testing.T, flags ...string) *node {
 	return n
 }
 
+// givenPorts are never given again, since one may be free only until its node starts.
+var givenPorts sync.Map
+
 // freeAddress picks below the ports that the system hands out, so that no
 // outgoing connection takes it while its node is down.
 func freeAddress(t *testing.T) string {
 	t.Helper()
 	for range 100 {
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 20000+rand.IntN(12000))); err == nil {
+		port := 20000 + rand.IntN(12000)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			check(t, listener.Close())
 			return listener.Addr().String()
 		}

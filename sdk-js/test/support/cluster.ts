@@ -11,7 +11,7 @@ import { expect, onTestFinished, vi } from "vitest";
 /** An address below those that the system hands out, so that nothing takes it while its server is down. */
 export async function freeAddress() {
   for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 10_000);
+    const port = 20_000 + Math.floor(Math.random() * 12_000);
     const probe = createServer().listen(port, "127.0.0.1");
     try {
       await once(probe, "listening");

@@ -102,7 +102,7 @@ func start(r recipe) (_ *Server, err error) {
 func freePort() string {
 	var port string
 	for range 100 {
-		port = fmt.Sprint(12000 + rand.IntN(20000))
+		port = fmt.Sprint(12000 + rand.IntN(8000))
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
 			listener.Close()
 			break
