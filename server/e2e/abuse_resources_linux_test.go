@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,32 +88,31 @@ func TestAbuseByUsingUpFileDescriptors(t *testing.T) {
 	v := newVictim(startNode(t, "--wal", "store"))
 	v.limit(unix.RLIMIT_NOFILE, files)
 	var held []net.Conn
-	for i := range 2 * files {
-		held = append(held, v.connect("GET /v1/rooms/loud/sse?token="+userToken(fmt.Sprint("user ", i))+" HTTP/1.1\r\nHost: chat\r\n\r\n"))
+	holdAnother := func() {
+		token := userToken(fmt.Sprint("user ", len(held)))
+		held = append(held, v.connect("GET /v1/rooms/loud/sse?token="+token+" HTTP/1.1\r\nHost: chat\r\n\r\n"))
+	}
+	for range 2 * files {
+		holdAnother()
 	}
 	v.servesBystander()
 
-	// In the rush itself, some connections are closed with no answer.
-	answer := func(request string) (text string) {
-		eventually(t, "a new connection is answered", func() bool {
-			all, _ := io.ReadAll(v.connect(request + "\r\nHost: chat\r\nConnection: close\r\n\r\n"))
-			text = string(all)
-			return text != ""
-		})
-		return text
-	}
 	for request, parts := range map[string][]string{
 		"GET /healthz HTTP/1.1":                                         {" 200 "},
 		"GET /readyz HTTP/1.1":                                          {" 503 "},
 		"GET /v1/rooms/quiet/events HTTP/1.1":                           {" 503 ", "Retry-After", `"unavailable"`, "connections"},
 		"GET /v1/rooms/quiet/sse HTTP/1.1\r\nAccept: text/event-stream": {" 200 ", "retry:"},
 	} {
-		got := answer(request)
-		for _, part := range parts {
-			if !strings.Contains(got, part) {
-				t.Errorf("%s: want %q in %q", request, part, got)
+		// In the rush itself, some connections are closed with no answer. After it,
+		// storage may give back a descriptor, which lets one more in.
+		eventually(t, fmt.Sprintf("%q is answered with %q", request, parts), func() bool {
+			answer, _ := io.ReadAll(v.connect(request + "\r\nHost: chat\r\nConnection: close\r\n\r\n"))
+			if slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(string(answer), part) }) {
+				holdAnother()
+				return false
 			}
-		}
+			return true
+		})
 	}
 	v.await(&v.stderr, "ulimit -n")
 

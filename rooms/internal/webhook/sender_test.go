@@ -87,8 +87,8 @@ func TestEventsThatAreRemovedUnsentAreSkipped(t *testing.T) {
 
 func TestADamagedRoomWaitsForRepairWhileOthersGoOn(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, d *deployment) {
-		d.backend.goDown()
-		n := d.start()
+		d.start().stop()
+		n := d.start(withoutWebhooks)
 		n.publish("damaged", "a")
 		objects := d.store.Names("wal/")
 		n.publish("damaged", "b")
@@ -96,7 +96,6 @@ func TestADamagedRoomWaitsForRepairWhileOthersGoOn(t *testing.T) {
 		flip := func(data []byte) []byte { slices.Reverse(data); return data }
 		d.store.Corrupt(objects[0], flip)
 
-		d.backend.comeUp()
 		n = d.start()
 		d.awaitLog("webhooks are held back")
 		n.publish("sound", "x")

@@ -128,6 +128,8 @@ func TestOverloadIsHeldBackAndThenRefused(t *testing.T) {
 	r := newRig(t, withMemoryFor(held, size), func(h *Handler) { h.admission.waiting = semaphore.NewWeighted(waiting * size) })
 	r.ok("PUT s", "", textPlain)
 	r.store.gate.Lock()
+	openGate := sync.OnceFunc(r.store.gate.Unlock)
+	defer openGate()
 	body, answers := strings.Repeat("x", size), make(chan answer, held+waiting+refused)
 	for range cap(answers) {
 		go func() { answers <- r.do("POST s", body, textPlain) }()
@@ -136,10 +138,18 @@ func TestOverloadIsHeldBackAndThenRefused(t *testing.T) {
 		(<-answers).refused(t, "rate_limited")
 	}
 	small := make(chan answer)
-	go func() { small <- r.do("POST s", "x", textPlain) }()
-	eventually(t, "a small append is let in", func() bool { return !isFree(r.admission.small.all, smallHeldBytes) })
+	sendSmall := func() { small <- r.do("POST s", "x", textPlain) }
+	go sendSmall()
+	eventually(t, "a small append is let in", func() bool {
+		select {
+		case <-small: // refused, since isFree holds all the memory while it looks
+			go sendSmall()
+		default:
+		}
+		return !isFree(r.admission.small.all, smallHeldBytes)
+	})
 
-	r.store.gate.Unlock()
+	openGate()
 	for range held + waiting {
 		if a := <-answers; a.StatusCode != http.StatusNoContent {
 			t.Errorf("an append that waited got %s", a.text)
