@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -97,23 +96,31 @@ func TestAbuseByUsingUpFileDescriptors(t *testing.T) {
 	}
 	v.servesBystander()
 
-	for request, parts := range map[string][]string{
-		"GET /healthz HTTP/1.1":                                         {" 200 "},
-		"GET /readyz HTTP/1.1":                                          {" 503 "},
-		"GET /v1/rooms/quiet/events HTTP/1.1":                           {" 503 ", "Retry-After", `"unavailable"`, "connections"},
-		"GET /v1/rooms/quiet/sse HTTP/1.1\r\nAccept: text/event-stream": {" 200 ", "retry:"},
-	} {
-		// In the rush itself, some connections are closed with no answer. After it,
-		// storage may give back a descriptor, which lets one more in.
-		eventually(t, fmt.Sprintf("%q is answered with %q", request, parts), func() bool {
-			answer, _ := io.ReadAll(v.connect(request + "\r\nHost: chat\r\nConnection: close\r\n\r\n"))
-			if slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(string(answer), part) }) {
-				holdAnother()
-				return false
-			}
-			return true
+	// In the rush itself, some connections are closed with no answer.
+	answer := func(request string) (text string) {
+		eventually(t, "a new connection is answered", func() bool {
+			all, _ := io.ReadAll(v.connect(request + "\r\nHost: chat\r\nConnection: close\r\n\r\n"))
+			text = string(all)
+			return text != ""
 		})
+		return text
 	}
+	// Storage may give back a descriptor, which lets one more in.
+	turnedAway := func(request, statusIfLetIn string) (text string) {
+		eventually(t, "a new connection is turned away", func() bool {
+			text = answer(request)
+			letIn := strings.HasPrefix(text, "HTTP/1.1 "+statusIfLetIn)
+			if letIn {
+				holdAnother()
+			}
+			return !letIn
+		})
+		return text
+	}
+	wantParts(t, answer("GET /healthz HTTP/1.1"), " 200 ")
+	wantParts(t, turnedAway("GET /readyz HTTP/1.1", "200"), " 503 ")
+	wantParts(t, turnedAway("GET /v1/rooms/quiet/events HTTP/1.1", "401"), " 503 ", "Retry-After", `"unavailable"`, "connections")
+	wantParts(t, turnedAway("GET /v1/rooms/quiet/sse HTTP/1.1\r\nAccept: text/event-stream", "401"), " 200 ", "retry:")
 	v.await(&v.stderr, "ulimit -n")
 
 	for _, conn := range held {

@@ -142,7 +142,8 @@ func TestOverloadIsHeldBackAndThenRefused(t *testing.T) {
 	go sendSmall()
 	eventually(t, "a small append is let in", func() bool {
 		select {
-		case <-small: // refused, since isFree holds all the memory while it looks
+		case a := <-small: // isFree holds all the memory while it looks
+			a.refused(t, "rate_limited")
 			go sendSmall()
 		default:
 		}
